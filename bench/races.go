@@ -1,0 +1,35 @@
+//go:build linux
+
+package main
+
+import (
+	"strings"
+
+	"jrnl/internal/fault"
+)
+
+const columns = `{seq: 'UBIGINT', modelType: 'VARCHAR', entityKey: 'VARCHAR', actionType: 'VARCHAR', payload: 'VARCHAR',
+	schema: 'VARCHAR', result: 'VARCHAR', outcome: 'VARCHAR', error: 'VARCHAR', principal: 'VARCHAR', timestampMs: 'BIGINT',
+	idempotencyKey: 'VARCHAR', v: 'UINTEGER', causalParentId: 'VARCHAR'}`
+
+// duckdb returns the command for a query, in which JOURNAL stands for the data set.
+func duckdb(query string) string {
+	source := "read_json('*.jsonl*', format = 'newline_delimited', columns = " + columns + ")"
+	return "duckdb -jsonlines -c " + fault.Word(strings.ReplaceAll(query, "JOURNAL", source))
+}
+
+const (
+	verifyQuery = `SELECT count(*), count(*) FILTER (NOT json_valid(payload)), count(DISTINCT nullif(idempotencyKey, '')) FROM JOURNAL`
+	entityQuery = `SELECT * FROM JOURNAL WHERE entityKey = 'acct-7'`
+	statsQuery  = `SELECT modelType, actionType, count(*), count(*) FILTER (outcome = 'Failed'), min(timestampMs), max(timestampMs) FROM JOURNAL GROUP BY ALL`
+)
+
+func races() []race {
+	return []race{
+		{name: "verify", data: "usual", jrnl: "jrnl verify", peerName: "DuckDB", peer: duckdb(verifyQuery)},
+		{name: "cat --entity", data: "usual", jrnl: "jrnl cat --entity acct-7", peerName: "DuckDB", peer: duckdb(entityQuery)},
+		{name: "stats", data: "usual", jrnl: "jrnl stats", peerName: "DuckDB", peer: duckdb(statsQuery)},
+		{name: "tail -n 10", data: "usual", jrnl: "jrnl tail"},
+		{name: "tail -n 10, 1 MB", data: "1MB", jrnl: "jrnl tail"},
+	}
+}

@@ -1,0 +1,106 @@
+// Command jrnl inspects, verifies, rotates, replays, migrates and delivers NDJSON
+// action journals.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/render"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// errReported ends a command whose own output has shown that the data has a problem.
+var errReported = errors.New("reported")
+
+// An app is what all commands share.
+type app struct {
+	render.Console
+	color   choice
+	json    bool
+	format  string // empty unless the user chose one
+	started bool   // the command line was accepted
+}
+
+func run(args []string) int {
+	a := &app{color: choice{"auto", []string{"auto", "always", "never"}}}
+	a.openScreens()
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	a.StopProgress()
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return fault.Damage.Exit()
+	}
+	failure := fault.Of(err)
+	if !a.started {
+		failure.Kind, a.json = fault.Usage, a.json || slices.Contains(args, "--json")
+		failure.Err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if failure.Kind == fault.Usage && failure.Hint == "" {
+		failure.Hint = cmd.CommandPath() + " --help shows the flags, with examples"
+	}
+	a.Fail(failure, a.json)
+	return failure.Kind.Exit()
+}
+
+func (a *app) openScreens() {
+	a.Out, a.Err = render.NewScreen(os.Stdout, a.color.value), render.NewScreen(os.Stderr, a.color.value)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "jrnl",
+		Short: "Inspect, verify, keep, replay and deliver NDJSON action journals",
+		Long: `jrnl works on NDJSON action journals, and never loses an entry.
+
+A PATH is a directory, a journal's active file, one segment, or - for standard
+input. Without one, jrnl uses $JRNL_JOURNAL, or else the current directory.
+
+Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
+4 try later.`,
+		Example: `  jrnl verify /var/log/bank
+  jrnl tail /var/log/bank -f --outcome failed`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.openScreens()
+			if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.chooseFormat(cmd)); err != nil {
+				return err
+			}
+			a.started = true
+			return nil
+		},
+	}
+	root.PersistentFlags().Var(&a.color, "color", "colour the output: auto, always or never")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON, and errors as JSON too")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Inspect:", []*cobra.Command{a.verify(), a.cat(), a.tail(), a.stats()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	finish(root)
+	return root
+}
+
+func init() {
+	cobra.EnableCommandSorting = false
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/durable"
+	"jrnl/internal/journal"
+)
+
+type tailing struct {
+	*listing
+	lines      count
+	follow     bool
+	cursorFile string
+}
+
+func (a *app) tail() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tail [PATH]",
+		Short: "Print the last entries, and follow new ones",
+		Long: `Print the last entries that match, reaching into sealed segments if need be.
+With -f, go on printing new entries, each once, across any number of rotations.`,
+		Example: `  jrnl tail /var/log/bank -n 20 --outcome failed
+  jrnl tail /var/log/bank -f --entity acct-7
+  jrnl tail /var/log/bank --cursor-file export.cursor >> export.jsonl`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	t := &tailing{lines: 10}
+	cmd.Flags().VarP(&t.lines, "lines", "n", "print the last N entries that match")
+	cmd.Flags().BoolVarP(&t.follow, "follow", "f", false, "go on printing entries as they are written")
+	cmd.Flags().StringVar(&t.cursorFile, "cursor-file", "", "resume from this `FILE`, and keep it up to date; a new one starts at the beginning")
+	cmd.MarkFlagsMutuallyExclusive("lines", "cursor-file")
+	t.listing = a.newListing(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		h, err := t.open(args)
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		return t.run(h)
+	}
+	return cmd
+}
+
+func (t *tailing) run(h journal.History) error {
+	parts, opts := h.Parts(), t.options("", 0)
+	if len(parts) == 1 && parts[0].IsStream() {
+		switch {
+		case t.cursorFile != "":
+			return usage("--cursor-file needs files, and cannot resume a pipe")
+		case t.follow:
+			return t.print(parts, opts)
+		}
+		kept, err := journal.KeepLast(parts[0], int(t.lines), opts, t.newMatcher)
+		return errors.Join(t.print(kept, journal.Options{Scan: opts.Scan}), err)
+	}
+	if t.follow || t.cursorFile != "" {
+		j, err := h.One()
+		if err != nil {
+			return err
+		}
+		return t.followJournal(j, opts)
+	}
+	if err := h.CheckSequential(); err != nil {
+		return err
+	}
+	parts, err := journal.Last(parts, int(t.lines), opts, t.newMatcher)
+	if err != nil {
+		return err
+	}
+	return t.print(parts, opts)
+}
+
+func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) (err error) {
+	var saved journal.Cursor
+	if t.cursorFile != "" {
+		if saved, err = journal.ReadCursor(t.cursorFile); err != nil {
+			return err
+		}
+	}
+	f := journal.Follow(j, saved, opts)
+	defer f.Close()
+	if t.cursorFile == "" {
+		if err := f.StartAtLast(int(t.lines), t.newMatcher); err != nil {
+			return err
+		}
+	} else if err := saved.Save(t.disk(), t.cursorFile); err != nil { // before anything is printed that it could not record
+		return err
+	}
+	if err := t.start(); err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted()
+	defer stop()
+	save := func() error {
+		if t.cursorFile == "" || f.Cursor() == saved {
+			return nil
+		}
+		saved = f.Cursor()
+		return saved.Save(t.disk(), t.cursorFile)
+	}
+	lastSave := time.Now()
+	f.Passed = func() error {
+		if time.Since(lastSave) < time.Second {
+			return ctx.Err()
+		}
+		lastSave = time.Now()
+		return save()
+	}
+	for {
+		err := f.Poll(t.newWorker)
+		if errors.Is(err, context.Canceled) {
+			err = nil
+		}
+		if err := errors.Join(err, save()); err != nil || !t.follow {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(journal.PollInterval):
+		}
+	}
+}
+
+// untilInterrupted returns a context that ends at the first Ctrl-C or SIGTERM.
+// A second one kills the process.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func (a *app) disk() durable.Disk {
+	return durable.Disk{Warn: func(err error) {
+		a.Warnf("a crash could undo this change, since the directory cannot be synced: %v", err)
+	}}
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package durable
+
+import "os"
+
+func renameNoReplace(from, to string) error { return linkAndUnlink(from, to) }
+
+func startWriteback(*os.File, int64, int64) {}

@@ -1,0 +1,200 @@
+// Package filter selects entries, and picks values out of them.
+package filter
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/jsonpath"
+	"jrnl/pkg/logentry"
+)
+
+// A Spec is filters as the user wrote them, by the names in Options. It is also
+// the query of a URL.
+type Spec map[string][]string
+
+// An Option is one kind of filter.
+type Option struct {
+	Name, Usage string
+	field       logentry.Field // for one that compares a text field
+}
+
+// Options returns every kind of filter. A word in backquotes names the value.
+func Options() []Option {
+	return []Option{
+		{"model", "only entries of this model `TYPE` (repeat for or)", logentry.ModelType},
+		{"entity", "only entries of this entity `KEY` (repeat for or)", logentry.EntityKey},
+		{"action", "only entries of this action `TYPE` (repeat for or)", logentry.ActionType},
+		{"principal", "only entries by this `NAME` (repeat for or)", logentry.Principal},
+		{"stamp", "only entries with this schema `FINGERPRINT` (repeat for or)", logentry.Schema},
+		{"caused-by", "only entries with this causalParentId `ID` (repeat for or)", logentry.CausalParentID},
+		{"idempotency-key", "only entries with this idempotency `KEY` (repeat for or)", logentry.IdempotencyKey},
+		{"outcome", "only entries with this `OUTCOME`: succeeded or failed", logentry.Unknown},
+		{"since", "only entries from this `TIME` on: 2026-10-01, '2026-10-01 14:00', 3h, 7d (UTC)", logentry.Unknown},
+		{"until", "only entries up to this `TIME`; a date includes all of that day", logentry.Unknown},
+		{"grep", "only entries with a text value that matches this `REGEX`", logentry.Unknown},
+		{"where", "only entries that meet this `CONDITION`, as 'payload.amountCents>=500' (repeat for and)", logentry.Unknown},
+	}
+}
+
+// A Filter is a compiled Spec.
+type Filter struct {
+	// Since and Until bound timestampMs, both included.
+	Since, Until int64
+
+	texts      []textFilter
+	refused    [2]bool // by outcome
+	patterns   []pattern
+	conditions []*condition
+}
+
+type textFilter struct {
+	field  logentry.Field
+	values map[string]bool
+}
+
+// Compile checks a Spec. Ages such as 3h count back from now.
+func (s Spec) Compile(now time.Time) (*Filter, error) {
+	f := &Filter{Since: math.MinInt64, Until: math.MaxInt64}
+	options := Options()
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		i := slices.IndexFunc(options, func(o Option) bool { return o.Name == name })
+		if i < 0 {
+			return nil, fault.Usage.New("there is no filter called %q", name)
+		}
+		if field := options[i].field; field != logentry.Unknown {
+			f.texts = append(f.texts, textFilter{field, map[string]bool{}})
+		} else if name == "outcome" {
+			f.refused = [2]bool{true, true}
+		}
+		for _, value := range s[name] {
+			if err := f.add(name, value, now); err != nil {
+				return nil, fault.Usage.New("--%s: %w", name, err)
+			}
+		}
+	}
+	if f.Since > f.Until {
+		return nil, fault.Usage.New("--since is later than --until")
+	}
+	return f, nil
+}
+
+func (f *Filter) add(name, value string, now time.Time) (err error) {
+	switch name {
+	case "outcome":
+		i := slices.Index([]string{"succeeded", "failed"}, strings.ToLower(value))
+		if i < 0 {
+			return fault.Usage.New("%q is neither succeeded nor failed", value)
+		}
+		f.refused[i] = false
+	case "since":
+		f.Since, _, err = ParseTime(value, now)
+	case "until":
+		_, f.Until, err = ParseTime(value, now)
+	case "grep":
+		var p pattern
+		if p.Regexp, err = regexp.Compile(value); err == nil {
+			// A prefix that needs no escape must stand in the stored text too.
+			prefix, _ := p.LiteralPrefix()
+			if p.prefix = logentry.Quote(prefix); string(p.prefix) != prefix {
+				p.prefix = nil
+			}
+		}
+		f.patterns = append(f.patterns, p)
+	case "where":
+		var c *condition
+		c, err = parseCondition(value, now)
+		f.conditions = append(f.conditions, c)
+	default:
+		f.texts[len(f.texts)-1].values[value] = true
+	}
+	return err
+}
+
+// Timed reports whether f limits the time.
+func (f *Filter) Timed() bool { return f.Since != math.MinInt64 || f.Until != math.MaxInt64 }
+
+// Fields returns the fields that f's conditions look at.
+func (f *Filter) Fields() (fields []Field) {
+	for _, c := range f.conditions {
+		fields = append(fields, c.field)
+	}
+	return fields
+}
+
+// A Matcher applies a Filter. It serves one goroutine.
+type Matcher struct {
+	*Filter
+	picker Picker
+	text   []byte
+}
+
+// Matcher returns a new Matcher.
+func (f *Filter) Matcher() *Matcher { return &Matcher{Filter: f} }
+
+// Match reports whether e, decoded from line, passes every filter.
+func (m *Matcher) Match(line []byte, e *logentry.Entry) bool {
+	if e.TimestampMs < m.Since || e.TimestampMs > m.Until || m.refused[e.Outcome] {
+		return false
+	}
+	for _, t := range m.texts {
+		if !t.values[string(e.Text(t.field).Value())] {
+			return false
+		}
+	}
+	for _, c := range m.conditions {
+		if !c.matches(m.picker.Pick(&c.field, e)) {
+			return false
+		}
+	}
+	for _, p := range m.patterns {
+		if m.grep(p, line, e) {
+			return true
+		}
+	}
+	return len(m.patterns) == 0
+}
+
+type pattern struct {
+	*regexp.Regexp
+	prefix []byte
+}
+
+// grep looks at each text value, and at the strings inside one that holds JSON.
+func (m *Matcher) grep(p pattern, line []byte, e *logentry.Entry) bool {
+	if !bytes.Contains(line, p.prefix) && !logentry.Text(line).Respelled() {
+		return false
+	}
+	for f := range logentry.Unknown {
+		text := e.Text(f)
+		if text == nil || len(*text) == 0 {
+			continue
+		}
+		if m.text = text.AppendValue(m.text[:0]); p.Match(m.text) {
+			return true
+		}
+		if (f == logentry.Payload || f == logentry.Result) && m.picker.decoder.IsJSON(m.text) && p.matchStrings(jsonpath.Root(m.text), 0) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(e.Extra, func(extra logentry.Member) bool { return p.matchStrings(jsonpath.Root(extra.Value), 0) })
+}
+
+func (p pattern) matchStrings(v jsonpath.Value, depth int) bool {
+	const maxDepth = 32 // each level reads its content again
+	if kind := v.Kind(); kind != jsonpath.Object && kind != jsonpath.Array || depth == maxDepth {
+		return p.Match(v.Text())
+	}
+	for m := range v.Members() {
+		if p.matchStrings(m.Value, depth+1) {
+			return true
+		}
+	}
+	return false
+}

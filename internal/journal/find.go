@@ -1,0 +1,216 @@
+package journal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"jrnl/internal/fault"
+	"jrnl/pkg/segment"
+)
+
+// FindOptions say what paths mean.
+type FindOptions struct {
+	Recursive bool // a directory includes its subdirectories
+	NoSealed  bool // an active file stands for itself alone
+	Stdin     io.Reader
+	Note      func(string)
+}
+
+// Find lists the journals that paths name. Finding none is an error.
+func Find(paths []string, opts FindOptions) (h History, err error) {
+	defer func() {
+		if err != nil {
+			h.Close()
+		}
+	}()
+	f := finder{FindOptions: opts, selections: map[string]*dirSelection{}}
+	for _, path := range paths {
+		if err := f.add(path); err != nil {
+			return f.streams, err
+		}
+	}
+	for _, d := range f.dirs {
+		found, err := list(d.path, d.selection)
+		if h = append(h, found...); err != nil {
+			return append(h, f.streams...), err
+		}
+	}
+	h.sort()
+	h = append(h, f.streams...)
+	passedOver := strings.Join(f.passedOver, ", ")
+	if len(h) == 0 {
+		err := fault.NoJournal.New("no journal in %s", strings.Join(paths, ", "))
+		if passedOver != "" {
+			return nil, err.WithHint("-r adds subdirectories; these hold journals: %s", passedOver)
+		}
+		return nil, err.WithHint("journal files end in .jsonl or .ndjson; name any other file outright")
+	}
+	if passedOver != "" && opts.Note != nil {
+		opts.Note(fmt.Sprintf("not read without -r, though they hold journals: %s", passedOver))
+	}
+	return h, nil
+}
+
+// At lists the journal whose active file is at path, whatever its name and
+// whether or not it exists.
+func At(path string) (*Journal, error) {
+	return (&Journal{Dir: filepath.Dir(path), Name: stem(filepath.Base(path)), Active: path}).Relist()
+}
+
+type finder struct {
+	FindOptions
+	selections map[string]*dirSelection // by resolved path, so that nothing is read twice
+	dirs       []*dirSelection
+	streams    History
+	passedOver []string
+}
+
+type dirSelection struct {
+	path string
+	selection
+}
+
+func (f *finder) selectIn(dir string) *dirSelection {
+	key := dir
+	if f.selections[key] == nil {
+		if abs, err := filepath.Abs(dir); err == nil {
+			if key, err = filepath.EvalSymlinks(abs); err != nil {
+				key = abs
+			}
+		}
+	}
+	d := f.selections[key]
+	if d == nil {
+		d = &dirSelection{dir, selection{files: map[string]bool{}, noSealed: f.NoSealed}}
+		f.dirs = append(f.dirs, d)
+	}
+	f.selections[key], f.selections[dir] = d, d
+	return d
+}
+
+func (f *finder) add(path string) error {
+	if path == "-" {
+		f.streams = append(f.streams, Stream("<stdin>", f.Stdin))
+		return nil
+	}
+	info, err := os.Stat(path)
+	switch {
+	case isAbsent(err):
+		return fault.NoJournal.New("%s does not exist", path)
+	case err != nil:
+		return err
+	case info.IsDir():
+		return f.addDir(filepath.Clean(path))
+	case info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/fd/") && path != "/dev/stdin":
+		f.selectIn(filepath.Dir(path)).files[filepath.Base(path)] = true
+		return nil
+	}
+	file, err := segment.Open(path)
+	if err == nil {
+		f.streams = append(f.streams, single(file))
+	}
+	return err
+}
+
+// Stream returns a journal that reads r once.
+func Stream(name string, r io.Reader) *Journal { return single(segment.NewStream(name, r)) }
+
+func single(file *segment.File) *Journal {
+	j := &Journal{Dir: filepath.Dir(file.Path), Name: file.Path, Active: file.Path, Partial: true}
+	j.Segments = []*Segment{{Journal: j, Path: file.Path, file: file}}
+	return j
+}
+
+func (f *finder) addDir(root string) error {
+	f.selectIn(root).all = true
+	// The separator makes a root that is a link count as its directory.
+	return filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		path = filepath.Clean(path)
+		dir := filepath.Dir(path)
+		switch {
+		case err != nil && (f.Recursive || path == root):
+			return err
+		case err != nil || path == root:
+			return nil //nolint:nilerr // a subdirectory that was not asked for may be unreadable
+		case entry.IsDir():
+			if strings.HasPrefix(entry.Name(), ".") || !f.Recursive && dir != root {
+				return fs.SkipDir
+			}
+			return nil
+		case dir == root:
+			return nil
+		}
+		if _, isSegment := parseName(entry.Name()); !isSegment && !strings.HasSuffix(path, manifestExt) {
+			return nil
+		}
+		if f.Recursive {
+			f.selectIn(dir).all = true
+			return nil
+		}
+		f.passedOver = append(f.passedOver, dir)
+		return fs.SkipDir
+	})
+}
+
+func (h History) sort() {
+	if len(h) < 2 {
+		return
+	}
+	first := make(map[*Journal]int64, len(h))
+	for _, j := range h {
+		first[j] = j.firstTimestamp()
+	}
+	slices.SortStableFunc(h, func(a, b *Journal) int { return cmp.Compare(first[a], first[b]) })
+}
+
+func (j *Journal) firstTimestamp() int64 {
+	for _, s := range j.Segments {
+		if t := s.firstTimestamp(); t != math.MaxInt64 {
+			return t
+		}
+	}
+	return math.MaxInt64
+}
+
+// One returns the only journal of h, for a job that cannot take several.
+func (h History) One() (*Journal, error) {
+	if len(h) > 1 {
+		return nil, h.askForOne("this needs one journal, and there are %d", len(h))
+	}
+	return h[0], nil
+}
+
+// CheckSequential fails if the journals overlap in time, so that reading one
+// after another would not give the order in which things happened.
+func (h History) CheckSequential() error {
+	for i := 1; i < len(h); i++ {
+		last := int64(math.MinInt64)
+		opts := Options{SkipDamaged: true}
+		parts, err := Last(h[i-1:i].Parts(), 1, opts, nil)
+		if err == nil && !h[i-1].Segments[0].IsStream() {
+			err = Each(parts, opts, func(l *segment.Line) error { last = l.TimestampMs; return nil })
+		}
+		if err != nil {
+			return err
+		}
+		if last > h[i].firstTimestamp() {
+			return h.askForOne("%s and %s overlap in time, so they have no common order", h[i-1].Path(), h[i].Path())
+		}
+	}
+	return nil
+}
+
+func (h History) askForOne(format string, args ...any) error {
+	var names []string
+	for _, j := range h[:min(len(h), 8)] {
+		names = append(names, fault.Word(j.Active))
+	}
+	return fault.Usage.New(format, args...).WithHint("name one of them: %s", strings.Join(names, ", "))
+}

@@ -1,0 +1,212 @@
+package journal
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"jrnl/internal/fault"
+	"jrnl/pkg/segment"
+)
+
+// A selection is what the user asked for in one directory.
+type selection struct {
+	all      bool
+	files    map[string]bool // named outright
+	journal  *Journal        // this one, even if it has no files
+	noSealed bool
+}
+
+// list returns the selected journals of dir. A listing taken during a rotation
+// or a compression misses or doubles segments, so it counts only if the directory
+// was the same before and after its active files were opened.
+func list(dir string, sel selection) (History, error) {
+	for try := range 200 {
+		before, err := readNames(dir)
+		if err != nil {
+			return nil, err
+		}
+		h, err := assemble(dir, before, sel)
+		if after, _ := readNames(dir); slices.Equal(before, after) && !errors.Is(err, errMoved) && h.current() {
+			if err != nil {
+				h.Close()
+				return nil, err
+			}
+			return h, nil
+		}
+		h.Close()
+		time.Sleep(time.Duration(try) * 100 * time.Microsecond)
+	}
+	return nil, fault.Busy.New("%s keeps changing, so it cannot be listed", dir).WithHint("run the command again")
+}
+
+// readNames returns the sorted names of the files in dir that may matter: other
+// files may come and go all the time.
+func readNames(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		lower := strings.ToLower(name)
+		if entry.IsDir() || strings.HasPrefix(name, ".") || !strings.Contains(lower, "json") {
+			continue
+		}
+		if entry.Type()&os.ModeSymlink != 0 {
+			// A link such as current.jsonl would read its neighbour a second time.
+			if target, _ := os.Readlink(filepath.Join(dir, name)); filepath.Dir(target) == "." && strings.Contains(target, "json") {
+				continue
+			}
+		}
+		names = append(names, name)
+	}
+	return names, err
+}
+
+// current reports whether the active files and manifests are still the ones that were read.
+func (h History) current() bool {
+	for _, j := range h {
+		if info, _ := os.Stat(j.ManifestPath()); (info == nil) != (j.manifestInfo == nil) ||
+			info != nil && (!os.SameFile(info, j.manifestInfo) || !info.ModTime().Equal(j.manifestInfo.ModTime())) {
+			return false
+		}
+		if active := j.ActiveSegment(); active != nil && active.info != nil {
+			if info, _ := os.Stat(active.Path); !active.is(info) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// A grouping sorts one directory's files into journals, by names and manifests alone.
+type grouping struct {
+	dir      string
+	journals map[string]*Journal
+	claims   map[string]*Journal // by the file's path without a compression ending
+	errs     map[*Journal]error
+}
+
+func (g *grouping) journal(name string) *Journal {
+	if g.journals[name] == nil {
+		g.journals[name] = &Journal{Dir: g.dir, Name: name, Active: filepath.Join(g.dir, name+".jsonl")}
+	}
+	return g.journals[name]
+}
+
+func assemble(dir string, names []string, sel selection) (h History, err error) {
+	g := grouping{dir, map[string]*Journal{}, map[string]*Journal{}, map[*Journal]error{}}
+	named := maps.Clone(sel.files)
+	if sel.journal != nil {
+		g.journal(sel.journal.Name).Active = sel.journal.Active
+		if info, _ := os.Stat(sel.journal.Active); info != nil {
+			named = map[string]bool{filepath.Base(sel.journal.Active): true}
+		}
+	}
+	for _, file := range names {
+		if name, ok := strings.CutSuffix(file, manifestExt); ok {
+			g.readManifest(name)
+		} else if m := ownRE.FindStringSubmatch(strings.TrimSuffix(strings.TrimSuffix(file, ".gz"), ".zst")); m != nil {
+			g.journal(m[1])
+		}
+	}
+	known := maps.Clone(g.journals)
+	for _, j := range known {
+		if _, isListed := slices.BinarySearch(names, filepath.Base(j.Active)); !isListed {
+			if info, _ := os.Stat(j.Active); info != nil {
+				names = append(slices.Clip(names), filepath.Base(j.Active))
+			}
+		}
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clip(names), maps.Keys(named)))))
+	for _, file := range names {
+		g.place(file, named[file], known)
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.journals)) {
+		j := g.journals[name]
+		keep, wanted := sel.of(j)
+		if !wanted {
+			continue
+		}
+		h = append(h, j)
+		if err := errors.Join(g.errs[j], j.arrange(keep)); err != nil {
+			return h, err
+		}
+	}
+	return h, nil
+}
+
+// of reports whether j is selected and, if only some of its files are, which.
+func (sel selection) of(j *Journal) (keep func(*Segment) bool, wanted bool) {
+	isNamed := func(s *Segment) bool { return sel.files[filepath.Base(s.Path)] }
+	switch {
+	case sel.journal != nil:
+		return nil, j.Name == sel.journal.Name
+	case !sel.all && !sel.files[filepath.Base(j.Active)] && !sel.files[j.Name+manifestExt]:
+		return isNamed, slices.ContainsFunc(j.Segments, isNamed)
+	case sel.noSealed:
+		keep = func(s *Segment) bool { return !s.Sealed || isNamed(s) }
+		return keep, slices.ContainsFunc(j.Segments, keep)
+	}
+	return nil, len(j.Segments) > 0 || j.Manifest != nil || j.BadManifest != nil
+}
+
+func (g *grouping) readManifest(name string) {
+	j := g.journal(name)
+	j.manifestInfo, _ = os.Stat(j.ManifestPath()) // reading it meets the same error
+	m, err := ReadManifest(j.ManifestPath())
+	if bad, ok := errors.AsType[*ManifestError](err); ok {
+		j.BadManifest = bad
+		return
+	}
+	if j.Manifest, g.errs[j] = m, err; err != nil {
+		return
+	}
+	j.Active = filepath.Join(g.dir, m.Active)
+	for _, r := range m.Segments {
+		if !r.Pruned() {
+			g.claims[j.recordPath(r)] = j
+		}
+	}
+}
+
+func (j *Journal) recordPath(r *Record) string {
+	if filepath.IsAbs(r.File) {
+		return r.File
+	}
+	return filepath.Join(j.Dir, filepath.FromSlash(r.File))
+}
+
+// place adds a file to its journal. known has the journals that a manifest or
+// jrnl's own numbering vouches for.
+func (g *grouping) place(file string, isNamed bool, known map[string]*Journal) {
+	if strings.HasSuffix(file, manifestExt) {
+		return
+	}
+	path := filepath.Join(g.dir, file)
+	plain, _ := segment.SplitExt(path)
+	n, isSegment := parseName(file)
+	j := g.claims[plain]
+	switch owner := known[stem(file)]; {
+	case j != nil:
+		if n.journal != j.Name || n.style == activeStyle {
+			n.style = bareStyle
+		}
+	case owner != nil && (isSegment || owner.Active == path || isNamed):
+		j, n.style = owner, activeStyle
+	case !isSegment && !isNamed:
+		return
+	default:
+		j = g.journal(n.journal)
+	}
+	if n.style == activeStyle {
+		// app.jsonl and app.ndjson are two journals.
+		if slices.ContainsFunc(j.Segments, func(s *Segment) bool { return !s.Sealed }) || j.Active != path && j.Manifest != nil {
+			j = g.journal(file)
+		}
+		j.Active = path
+	}
+	j.Segments = append(j.Segments, &Segment{Journal: j, Path: path, Sealed: n.style != activeStyle, name: n})
+}

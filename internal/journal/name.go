@@ -1,0 +1,115 @@
+package journal
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"jrnl/pkg/segment"
+)
+
+// A style is one way of naming sealed segments. Names order only within a style.
+type style string
+
+const (
+	activeStyle    style = "active"
+	bareStyle      style = "bare" // app.jsonl.gz, or a name that only the manifest explains
+	ownStyle       style = "jrnl"
+	logrotateStyle style = "logrotate" // higher is older
+	numberStyle    style = "number"
+	dateStyle      style = "date"
+)
+
+// A name is what a file's name says about it.
+type name struct {
+	journal string
+	style   style
+	number  string // the part that orders it
+}
+
+const (
+	manifestExt = ".manifest.json"
+	numberRE    = `\d+(?:[-_.:T ]\d+)*Z?`
+)
+
+var (
+	extRE   = regexp.MustCompile(`(?i)^(.*)\.(?:jsonl|ndjson)(?:([-_.])(` + numberRE + `))?$`)
+	stemRE  = regexp.MustCompile(`^(?:(.*?)[-_.])?(` + numberRE + `)([-_.]\D.*)?$`)
+	ownRE   = regexp.MustCompile(`^(.+)\.(\d{6})\.jsonl$`)
+	dateRE  = regexp.MustCompile(`^(?:\d{4}[-_.]\d\d[-_.]\d\d|\d{8})`)
+	digitRE = regexp.MustCompile(`\d+`)
+)
+
+// parseName reports whether a file's name is that of a segment, and what it says.
+func parseName(file string) (name, bool) {
+	plain, compression := segment.SplitExt(file)
+	if m := ownRE.FindStringSubmatch(plain); m != nil {
+		return name{m[1], ownStyle, m[2]}, true
+	}
+	m := extRE.FindStringSubmatch(plain)
+	if m == nil {
+		return name{journal: file, style: activeStyle}, false
+	}
+	n := name{journal: m[1], style: numberStyle, number: m[3]}
+	if stem := stemRE.FindStringSubmatch(m[1]); n.number == "" && stem != nil {
+		n.journal, n.number = strings.TrimLeft(stem[1]+stem[3], "-_."), stem[2]
+	}
+	switch {
+	case n.number == "" && compression == segment.None:
+		n.style = activeStyle
+	case n.number == "":
+		n.style = bareStyle
+	case dateRE.MatchString(n.number):
+		n.style = dateStyle
+	case m[2] == "." && len(n.number) <= 4:
+		n.style = logrotateStyle
+	}
+	return n, true
+}
+
+// stem returns the journal that a file would be the active file of.
+func stem(file string) string {
+	if m := extRE.FindStringSubmatch(file); m != nil && m[3] == "" {
+		return m[1]
+	}
+	return file
+}
+
+// compare orders two names of one style, oldest first.
+func (n name) compare(other name) int {
+	if n.style == ownStyle {
+		return strings.Compare(n.number, other.number)
+	}
+	order := slices.CompareFunc(n.parts(), other.parts(), func(a, b string) int {
+		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+	})
+	if n.style == logrotateStyle {
+		return -order
+	}
+	return order
+}
+
+// parts returns the numbers in a name. 2026-10-01 gives the same as 20261001.
+func (n name) parts() []string {
+	date := ""
+	if n.style == dateStyle {
+		date = dateRE.FindString(n.number)
+	}
+	return append([]string{strings.Join(digitRE.FindAllString(date, -1), "")}, digitRE.FindAllString(n.number[len(date):], -1)...)
+}
+
+// ownNumber returns the number that jrnl gave a file of the journal, or 0.
+func ownNumber(journal, file string) int {
+	plain, _ := segment.SplitExt(file)
+	digits, isOurs := strings.CutPrefix(strings.TrimSuffix(plain, ".jsonl"), journal+".")
+	if n, err := strconv.Atoi(digits); isOurs && err == nil && len(digits) == 6 {
+		return n
+	}
+	return 0
+}
+
+func ownName(journal string, number int) string { return fmt.Sprintf("%s.%06d.jsonl", journal, number) }
