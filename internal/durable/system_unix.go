@@ -38,3 +38,6 @@ func (p Perm) apply(f *os.File) error {
 func Unlinked(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink == 0 }
 
 func syncReadOnly(f *os.File) error { return f.Sync() }
+
+// SameDevice reports whether a file could be renamed from one directory to the other.
+func SameDevice(a, b fs.FileInfo) bool { return a.Sys().(*syscall.Stat_t).Dev == b.Sys().(*syscall.Stat_t).Dev }

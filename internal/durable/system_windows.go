@@ -27,3 +27,7 @@ func syncReadOnly(f *os.File) error {
 	}
 	return errors.Join(w.Sync(), w.Close())
 }
+
+// SameDevice reports whether a file could be renamed from one directory to the
+// other. On Windows only the rename itself tells.
+func SameDevice(_, _ fs.FileInfo) bool { return true }

@@ -116,7 +116,7 @@ func (j *Journal) matchManifest(sealed []*Segment) ([]*Segment, error) {
 	}
 	var unmatched []*Record
 	for _, r := range j.Manifest.Segments[len(j.Pruned()):] {
-		if s := byName[j.recordPath(r)]; s != nil && s.Listed == nil {
+		if s := byName[j.RecordPath(r)]; s != nil && s.Listed == nil {
 			s.Listed = r
 		} else {
 			unmatched = append(unmatched, r)
@@ -166,10 +166,9 @@ func indexByStart(sealed []*Segment) (map[string][]*Segment, error) {
 func (j *Journal) findElsewhere(r *Record, sealed []*Segment) *Segment {
 	if info, err := os.Stat(j.TombstonePath(r)); err == nil && j.Manifest.Segments[len(j.Pruned())] == r {
 		r.PrunedAt = info.ModTime().UTC()
-		j.Tombstones = append(j.Tombstones, j.TombstonePath(r))
 		return nil
 	}
-	s := &Segment{Journal: j, Path: j.recordPath(r), Sealed: true, Listed: r, name: name{style: bareStyle}}
+	s := &Segment{Journal: j, Path: j.RecordPath(r), Sealed: true, Listed: r, name: name{style: bareStyle}}
 	taken := slices.ContainsFunc(sealed, func(other *Segment) bool { return other.PlainPath() == s.Path })
 	s.Missing = taken || !s.locate(s.Path)
 	return s
@@ -243,7 +242,7 @@ func mergeStyles(sorted []*Segment) []*Segment {
 		if probe.Missing = probe.file == nil; probe.Missing && s.Listed != nil {
 			times[s] = s.Listed.MinTimestampMs
 		} else {
-			times[s] = probe.firstTimestamp()
+			times[s] = probe.FirstTimestamp()
 		}
 		probe.release()
 		if i+1 < len(sorted) && sorted[i+1].name.style == s.name.style && s.name.style != bareStyle {

@@ -54,8 +54,21 @@ func (c Cursor) isIn(s *Segment) (bool, error) {
 }
 
 // Locate returns the index of the segment that c points into, and whether there
-// is one. If all up to c was pruned, it returns -1 and true.
-func (j *Journal) Locate(c Cursor) (int, bool, error) {
+// is one. If all up to c was pruned, it returns -1 and true. A cursor at the end
+// of a segment that has been rewritten is moved to the end of the result.
+func (j *Journal) Locate(c *Cursor) (int, bool, error) {
+	i, found, err := j.locate(*c)
+	for _, rewrite := range j.Rewrites() {
+		k := slices.IndexFunc(rewrite.Sources, func(r *Record) bool { return r.StartSHA256 == c.Start && r.Bytes == c.Offset })
+		if !found && err == nil && k >= 0 && rewrite.Results[k].Bytes > 0 {
+			*c = Cursor{Start: rewrite.Results[k].StartSHA256, Offset: rewrite.Results[k].Bytes, After: c.After}
+			i, found, err = j.locate(*c)
+		}
+	}
+	return i, found, err
+}
+
+func (j *Journal) locate(c Cursor) (int, bool, error) {
 	if c.Start == "" {
 		return -1, true, nil
 	}
@@ -88,7 +101,7 @@ func (j *Journal) has(start string) bool {
 }
 
 // Rest returns the parts of j that lie after c.
-func (j *Journal) Rest(c Cursor) ([]Part, error) {
+func (j *Journal) Rest(c *Cursor) ([]Part, error) {
 	i, found, err := j.Locate(c)
 	if err != nil {
 		return nil, err

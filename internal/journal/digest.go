@@ -18,19 +18,25 @@ type Tally struct {
 
 // Add counts one entry. A timestamp of 0 is a missing one.
 func (t *Tally) Add(e *logentry.Entry) {
-	t.merge(Tally{1, e.TimestampMs, e.TimestampMs, e.Seq})
+	t.Entries, t.LastSeq = t.Entries+1, e.Seq
+	t.widen(e.TimestampMs)
+}
+
+func (t *Tally) widen(ms int64) {
+	switch {
+	case ms == 0:
+	case t.MinTimestampMs == 0:
+		t.MinTimestampMs, t.MaxTimestampMs = ms, ms
+	default:
+		t.MinTimestampMs, t.MaxTimestampMs = min(t.MinTimestampMs, ms), max(t.MaxTimestampMs, ms)
+	}
 }
 
 func (t *Tally) merge(next Tally) {
-	if next.Entries == 0 {
-		return
-	}
-	t.Entries, t.LastSeq = t.Entries+next.Entries, next.LastSeq
-	if next.MinTimestampMs != 0 && (t.MinTimestampMs == 0 || next.MinTimestampMs < t.MinTimestampMs) {
-		t.MinTimestampMs = next.MinTimestampMs
-	}
-	if next.MaxTimestampMs != 0 && (t.MaxTimestampMs == 0 || next.MaxTimestampMs > t.MaxTimestampMs) {
-		t.MaxTimestampMs = next.MaxTimestampMs
+	if next.Entries > 0 {
+		t.Entries, t.LastSeq = t.Entries+next.Entries, next.LastSeq
+		t.widen(next.MinTimestampMs)
+		t.widen(next.MaxTimestampMs)
 	}
 }
 

@@ -172,7 +172,7 @@ func (h History) sort() {
 
 func (j *Journal) firstTimestamp() int64 {
 	for _, s := range j.Segments {
-		if t := s.firstTimestamp(); t != math.MaxInt64 {
+		if t := s.FirstTimestamp(); t != math.MaxInt64 {
 			return t
 		}
 	}

@@ -162,7 +162,7 @@ func (f *Follower) isLive(later []Part) bool {
 func (f *Follower) rest(rewritten bool, newWorker func() Worker) ([]Part, error) {
 	j := f.journal
 	if f.held == nil || f.held.Missing {
-		return j.Rest(f.cursor)
+		return j.Rest(&f.cursor)
 	}
 	parts := History{j}.Parts()
 	if i := slices.IndexFunc(j.Segments, func(s *Segment) bool { return f.held.is(s.info) }); i >= 0 {
@@ -174,8 +174,8 @@ func (f *Follower) rest(rewritten bool, newWorker func() Worker) ([]Part, error)
 	if err := f.read(live, newWorker); err != nil || live {
 		return nil, err
 	}
-	if _, found, err := j.Locate(f.cursor); found || err != nil {
-		return j.Rest(f.cursor)
+	if _, found, err := j.Locate(&f.cursor); found || err != nil {
+		return j.Rest(&f.cursor)
 	}
 	if rewritten || durable.Unlinked(f.held.file.Info()) {
 		return nil, j.cursorGone()

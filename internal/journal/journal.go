@@ -7,10 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-)
 
-// StateDir is the directory, beside a journal, in which jrnl keeps all but the manifest.
-const StateDir = ".jrnl"
+	"jrnl/pkg/segment"
+)
 
 // A Journal is a listing of one journal's files, taken at one moment.
 type Journal struct {
@@ -29,9 +28,6 @@ type Journal struct {
 	// Partial is set if the user named only some of the files, or a stream.
 	Partial bool
 
-	// Tombstones are what an interrupted prune left. Their records count as pruned.
-	Tombstones []string
-
 	manifestInfo fs.FileInfo
 }
 
@@ -44,10 +40,11 @@ func (j *Journal) StatePath(elem ...string) string {
 	if !filepath.IsLocal(name) || name == "." {
 		name = "_" + name
 	}
-	return filepath.Join(j.Dir, StateDir, name, filepath.Join(elem...))
+	return filepath.Join(j.Dir, segment.StateDir, name, filepath.Join(elem...))
 }
 
-// TombstonePath returns where prune moves a segment that it is about to delete.
+// TombstonePath returns the empty file by which prune marks a segment that it is
+// about to delete. Unlike a new manifest, it fits on a full disk.
 func (j *Journal) TombstonePath(r *Record) string { return j.StatePath("pruned-" + r.Chain) }
 
 // Path returns the shortest path that names the journal.

@@ -167,12 +167,13 @@ func (g *grouping) readManifest(name string) {
 	j.Active = filepath.Join(g.dir, m.Active)
 	for _, r := range m.Segments {
 		if !r.Pruned() {
-			g.claims[j.recordPath(r)] = j
+			g.claims[j.RecordPath(r)] = j
 		}
 	}
 }
 
-func (j *Journal) recordPath(r *Record) string {
+// RecordPath returns where the manifest says that a segment is, less any compression ending.
+func (j *Journal) RecordPath(r *Record) string {
 	if filepath.IsAbs(r.File) {
 		return r.File
 	}

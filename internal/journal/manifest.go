@@ -60,14 +60,18 @@ type Rewrite struct {
 	Operation   string    `json:"operation"`
 	At          time.Time `json:"at"`
 	RulesSHA256 string    `json:"rulesSha256,omitempty"`
-	Sources     []*Record `json:"sources"`
 
-	// Active is the source's active file, if that was rewritten too.
-	Active *Record `json:"active,omitempty"`
+	// Sources are the files that were read, and Results what became of each.
+	Sources []*Record `json:"sources"`
+	Results []*Record `json:"results"`
 
-	// EntriesLeft counts entries that are not in the copy: those of the source's
-	// active file. Installing the copy joins them again.
+	// WithActive is set if the last of those is the active file.
+	WithActive bool `json:"withActive,omitempty"`
+
+	// What the copy lacks until it is installed: the entries of the source's active
+	// file, and segments that were not named.
 	EntriesLeft int64 `json:"entriesLeft,omitempty"`
+	Partial     bool  `json:"partial,omitempty"`
 
 	// LinesLost counts damaged lines, and missing segments, that a repair left out.
 	LinesLost int64 `json:"linesLost,omitempty"`
@@ -159,8 +163,8 @@ func parseManifest(data []byte) (*Manifest, error) {
 		kept = !r.Pruned()
 	}
 	for _, rewrite := range m.Rewrites {
-		if slices.Contains(rewrite.Sources, nil) {
-			return nil, errors.New("a rewrite in the manifest has an empty source")
+		if slices.Contains(rewrite.Sources, nil) || slices.Contains(rewrite.Results, nil) || len(rewrite.Sources) != len(rewrite.Results) {
+			return nil, errors.New("a rewrite in the manifest is incomplete")
 		}
 	}
 	return &m, nil

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,6 +69,12 @@ func parseName(file string) (name, bool) {
 		n.style = logrotateStyle
 	}
 	return n, true
+}
+
+// LooksSealed reports whether a file's name is that of a sealed segment.
+func LooksSealed(path string) bool {
+	n, _ := parseName(filepath.Base(path))
+	return n.style != activeStyle
 }
 
 // stem returns the journal that a file would be the active file of.

@@ -29,7 +29,7 @@ func Read(parts []Part, opts Options, newWorker func() Worker) error {
 // Each calls visit for every entry, on one core.
 func Each(parts []Part, opts Options, visit func(*segment.Line) error) error {
 	opts.Scan.Workers = 1
-	return Read(parts, opts, func() Worker { return visitor(visit) })
+	return (&reading{Options: opts, serial: true}).run(parts, func() Worker { return visitor(visit) })
 }
 
 type visitor func(*segment.Line) error
@@ -44,6 +44,7 @@ type reading struct {
 	// passed, if set, hears how much of each block need not be read again.
 	passed func(at Place, bytes int, lines int64) error
 
+	serial   bool // so Process may look at the rest
 	part     *Part
 	hasLines bool     // the part has had a line
 	suspect  *Problem // damage that is tolerable only if no line follows it
@@ -83,7 +84,10 @@ func (r *reader) Process(at Place) {
 				return
 			}
 		}
-		if r.lines++; l.Damage == nil {
+		if r.lines++; r.serial && r.suspect != nil {
+			return
+		}
+		if l.Damage == nil {
 			r.err = r.worker.Entry(b)
 		} else {
 			r.damaged = append(r.damaged, damagedLine{l.Damage, l.Index, l.Start, r.lines == 1, false, l.Plausible()})

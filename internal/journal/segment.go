@@ -110,10 +110,9 @@ func (s *Segment) openMoved() (*segment.File, error) {
 	if len(now.Rewrites()) != len(s.Journal.Rewrites()) {
 		return nil, errMoved
 	}
-	for _, other := range now.Sealed() {
-		// Logrotate shifts names and keeps files. Everyone else keeps names.
-		if shifts := s.name.style == logrotateStyle; shifts && s.is(other.info) && other.info.ModTime().Equal(s.info.ModTime()) ||
-			!shifts && other.PlainPath() == s.PlainPath() {
+	for _, other := range now.Segments {
+		// Logrotate shifts names and keeps files. Compression keeps names.
+		if s.is(other.info) && other.info.ModTime().Equal(s.info.ModTime()) || s.name.style != logrotateStyle && other.PlainPath() == s.PlainPath() {
 			return other.openListed()
 		}
 	}
@@ -180,9 +179,9 @@ func (s *Segment) startSum() (string, error) {
 	return startSum(data), err
 }
 
-// firstTimestamp returns the time of the first entry. If there is none, or it
+// FirstTimestamp returns the time of the first entry. If there is none, or it
 // cannot be read, it returns the end of time, and leaves the fault to the scan.
-func (s *Segment) firstTimestamp() int64 {
+func (s *Segment) FirstTimestamp() int64 {
 	first := int64(math.MaxInt64)
 	if s.Missing || s.IsStream() {
 		return first

@@ -34,8 +34,9 @@ type pageRef struct {
 // A Set takes at most 32 bytes a key. It grows by splitting one page at a time, so
 // unlike a map it leaves no garbage and never holds two copies. The zero value is empty.
 type Set struct {
-	pages []pageRef // indexed by the low bits of Hash[0]
-	spare page
+	pages  []pageRef // indexed by the low bits of Hash[0]
+	spare  page
+	warmth uint32 // keeps the compiler from dropping a fetch
 }
 
 func (p *page) find(h Hash) *Hash {
@@ -50,6 +51,14 @@ func (s *Set) pageOf(h Hash) pageRef { return s.pages[int(h[0])&(len(s.pages)-1)
 
 // Has reports whether h was added.
 func (s *Set) Has(h Hash) bool { return s.pages != nil && *s.pageOf(h).slots.find(h) == h }
+
+// Warm fetches the memory that adding h will need. Warming many hashes before
+// adding them lets the fetches overlap.
+func (s *Set) Warm(h Hash) {
+	if s.pages != nil {
+		s.warmth += s.pageOf(h).slots[h[1]%pageSlots][2]
+	}
+}
 
 // Add adds h, and reports whether it is new.
 func (s *Set) Add(h Hash) bool {

@@ -1,6 +1,7 @@
 package keyset
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"strconv"
 	"testing"
@@ -23,5 +24,29 @@ func TestSetIsExactAndSmall(t *testing.T) {
 	runtime.ReadMemStats(&after)
 	if perKey := (after.TotalAlloc - before.TotalAlloc) / n; perKey > 32 {
 		t.Errorf("%d bytes a key", perKey)
+	}
+}
+
+func TestNamesAgreeWithAMap(t *testing.T) {
+	type key struct {
+		group int32
+		text  string
+	}
+	var names Names
+	ids := map[key]int32{}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		buf := make([]byte, 40)
+		for range 2 {
+			buf[random.IntN(len(buf))] = 'a'
+		}
+		text := buf[:random.IntN(len(buf))]
+		k := key{random.Int32N(2), string(text)}
+		if _, ok := ids[k]; !ok {
+			ids[k] = int32(len(ids))
+		}
+		if id := names.ID(k.group, text); id != ids[k] || names.Text(id) != k.text || names.Group(id) != k.group {
+			t.Fatalf("%q has id %d, want %d", k.text, id, ids[k])
+		}
 	}
 }

@@ -2,12 +2,7 @@
 package stats
 
 import (
-	"cmp"
-	"slices"
-
 	"jrnl/internal/journal"
-	"jrnl/internal/keyset"
-	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
@@ -73,7 +68,11 @@ type Options struct {
 func Run(h journal.History, opts Options) (*Report, error) {
 	t := &totals{activity: histogram{limit: int64(max(opts.Buckets, 2))}}
 	t.report.Segments = []Segment{}
-	err := journal.Read(h.Parts(), opts.Read, func() journal.Worker { return &counter{totals: t, match: opts.NewMatcher()} })
+	var counters []*counter
+	err := journal.Read(h.Parts(), opts.Read, func() journal.Worker {
+		counters = append(counters, &counter{totals: t, match: opts.NewMatcher()})
+		return counters[len(counters)-1]
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -85,44 +84,36 @@ func Run(h journal.History, opts Options) (*Report, error) {
 			r.PrunedEntries += pruned.Entries
 		}
 	}
-	t.rankActions()
-	r.Entities, r.Principals = t.entities.Len(), t.principals.Len()
-	r.TopEntities, r.TopPrincipals = []Entity{}, []Principal{}
-	for _, id := range top(&t.entities, t.byEntity, opts.Top) {
-		model, entity := t.entities.Pair(id)
-		r.TopEntities = append(r.TopEntities, Entity{model, entity, t.byEntity[id]})
+	for _, c := range counters {
+		t.all.drain(&c.own)
 	}
-	for _, id := range top(&t.principals, t.byPrincipal, opts.Top) {
-		_, principal := t.principals.Pair(id)
-		r.TopPrincipals = append(r.TopPrincipals, Principal{principal, t.byPrincipal[id]})
-	}
+	t.all.fill(r, opts.Top)
 	return r, nil
 }
 
 // totals holds what spans blocks. Only commits touch it.
 type totals struct {
-	report                        Report
-	actions, entities, principals keyset.Names
-	byAction, failedByAction      []int64
-	byEntity, byPrincipal         []int64
-	activity                      histogram
-	part                          *journal.Part
-	started                       bool // the journal being read has had an entry
+	report   Report
+	all      counts
+	activity histogram
+	part     *journal.Part
+	started  bool // the journal being read has had an entry
 }
 
-// A counter collects the entries of one block. Their keys are hashed here, and
-// looked up in the commit.
+// A counter counts in tables of its own, until they grow large.
 type counter struct {
 	*totals
 	match journal.Matcher
+	own   counts
 
-	actionKeys, entityKeys, principalKeys keyset.Batch
-	failed                                []int // indexes into the batches
-	times                                 []int64
-	restarts                              int64
-	firstSeq                              uint64
-	hasEntries                            bool
+	// Of the block:
+	times      []int64
+	restarts   int64
+	firstSeq   uint64
+	hasEntries bool
 }
+
+const maxOwnNames = 100_000
 
 func (c *counter) Entry(b *segment.Block) error {
 	l := &b.Line
@@ -131,101 +122,33 @@ func (c *counter) Entry(b *segment.Block) error {
 	} else if l.Seq == 1 {
 		c.restarts++
 	}
-	if ok, err := c.match(b); !ok {
-		return err
+	ok, err := c.match(b)
+	if ok {
+		c.own.add(&l.Entry)
+		c.times = append(c.times, l.TimestampMs)
 	}
-	if l.Outcome == logentry.Failed {
-		c.failed = append(c.failed, len(c.times))
-	}
-	model := l.ModelType.Value()
-	c.actionKeys.Add(model, l.ActionType.Value())
-	c.entityKeys.Add(model, l.EntityKey.Value())
-	c.principalKeys.Add(nil, l.Principal.Value())
-	c.times = append(c.times, l.TimestampMs)
-	return nil
+	return err
 }
 
 func (c *counter) Commit(at journal.Place) error {
 	r := &c.report
 	if c.part != at.Part {
-		if c.part != nil && c.part.Journal != at.Part.Journal {
-			c.started = false
-		}
+		c.started = c.started && c.part.Journal == at.Part.Journal
 		c.part, r.Segments = at.Part, append(r.Segments, Segment{Path: at.Part.Path, Sealed: at.Part.Sealed})
 	}
-	if c.hasEntries {
-		if c.firstSeq == 1 && c.started {
-			r.Restarts++
-		}
-		c.started = true
+	if c.hasEntries && c.firstSeq == 1 && c.started {
+		c.restarts++
 	}
+	c.started = c.started || c.hasEntries
 	entries, bytes, s := int64(len(c.times)), int64(len(at.Block.Data)), &r.Segments[len(r.Segments)-1]
-	s.Entries, s.Bytes, r.Entries, r.Bytes = s.Entries+entries, s.Bytes+bytes, r.Entries+entries, r.Bytes+bytes
-	r.Failed, r.Restarts = r.Failed+int64(len(c.failed)), r.Restarts+c.restarts
-
-	actions := c.actions.IDs(&c.actionKeys)
-	c.byAction = count(c.byAction, actions)
-	c.failedByAction = append(c.failedByAction, make([]int64, len(c.byAction)-len(c.failedByAction))...)
-	for _, i := range c.failed {
-		c.failedByAction[actions[i]]++
-	}
-	c.byEntity = count(c.byEntity, c.entities.IDs(&c.entityKeys))
-	c.byPrincipal = count(c.byPrincipal, c.principals.IDs(&c.principalKeys))
+	s.Entries, s.Bytes = s.Entries+entries, s.Bytes+bytes
+	r.Entries, r.Bytes, r.Restarts = r.Entries+entries, r.Bytes+bytes, r.Restarts+c.restarts
 	for _, ms := range c.times {
 		c.activity.add(ms)
 	}
-	c.failed, c.times, c.restarts, c.hasEntries = c.failed[:0], c.times[:0], 0, false
+	if c.own.settle(); c.own.entities.Len()+c.own.principals.Len() > maxOwnNames {
+		c.all.drain(&c.own)
+	}
+	c.times, c.restarts, c.hasEntries = c.times[:0], 0, false
 	return nil
-}
-
-// count relies on new ids coming in order.
-func count(counts []int64, ids []int32) []int64 {
-	for _, id := range ids {
-		if int(id) == len(counts) {
-			counts = append(counts, 0)
-		}
-		counts[id]++
-	}
-	return counts
-}
-
-func (t *totals) rankActions() {
-	r := &t.report
-	r.Actions, r.Models = []Action{}, []Action{}
-	for id, n := range t.byAction {
-		model, action := t.actions.Pair(int32(id))
-		r.Actions = append(r.Actions, Action{model, action, n, t.failedByAction[id]})
-	}
-	slices.SortFunc(r.Actions, func(a, b Action) int {
-		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(b.Entries, a.Entries), cmp.Compare(a.Action, b.Action))
-	})
-	for i, a := range r.Actions {
-		if i == 0 || r.Actions[i-1].Model != a.Model {
-			r.Models = append(r.Models, Action{Model: a.Model})
-		}
-		m := &r.Models[len(r.Models)-1]
-		m.Entries, m.Failed = m.Entries+a.Entries, m.Failed+a.Failed
-	}
-}
-
-// top returns the ids of the n highest counts. Ties go by name.
-func top(names *keyset.Names, counts []int64, n int) (ids []int32) {
-	order := func(a, b int32) int {
-		if counts[a] != counts[b] {
-			return cmp.Compare(counts[b], counts[a])
-		}
-		return names.Compare(a, b)
-	}
-	var cutoff int32 = -1 // no id after it can be among the first n
-	for id := range int32(len(counts)) {
-		if cutoff >= 0 && order(id, cutoff) > 0 {
-			continue
-		}
-		if ids = append(ids, id); len(ids)/2 > n {
-			slices.SortFunc(ids, order)
-			ids, cutoff = ids[:n], ids[n]
-		}
-	}
-	slices.SortFunc(ids, order)
-	return ids[:min(n, len(ids))]
 }

@@ -84,6 +84,9 @@ func (c *checker) Commit(at journal.Place) error {
 		c.enter(at.Part.Segment)
 	}
 	for i := range c.notes {
+		c.keys.Warm(c.notes[i].hash)
+	}
+	for i := range c.notes {
 		switch n := &c.notes[i]; {
 		case n.code == DuplicateKey && c.keys.Add(n.hash):
 		case n.code == SeqGap:

@@ -19,17 +19,11 @@ func equalBytes(w uint64, c byte) uint64 { return zeroBytes(w ^ lowBits*uint64(c
 
 func controlBytes(w uint64) uint64 { return zeroBytes(w & (lowBits * 0xE0)) }
 
-// classifyPortable fills out, which has one element for each 64 bytes of text
-// or part of them.
+// classifyPortable fills out, which has one element for each 64 bytes of text.
 func classifyPortable(text []byte, out []classes) {
 	gather := func(tops uint64) uint64 { return tops * 0x0002040810204081 >> 56 }
 	for k := range out {
 		chunk := text[k*64:]
-		if len(chunk) < 64 {
-			padded := [64]byte([]byte("                                                                "))
-			copy(padded[:], chunk)
-			chunk = padded[:]
-		}
 		var c classes
 		for i := 0; i < 64; i += 8 {
 			w := binary.LittleEndian.Uint64(chunk[i:])

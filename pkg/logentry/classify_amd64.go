@@ -5,14 +5,12 @@ package logentry
 import "golang.org/x/sys/cpu"
 
 func classify(text []byte, out []classes) {
-	if len(text) < 64 || !cpu.X86.HasAVX2 {
+	if !cpu.X86.HasAVX2 {
 		classifyPortable(text, out)
 		return
 	}
-	classifyAVX2(&text[0], len(text), &out[0])
+	classifyAVX2(&text[:64*len(out)][0], len(out), &out[0])
 }
 
-// classifyAVX2 is classifyPortable for n >= 64.
-//
 //go:noescape
-func classifyAVX2(text *byte, n int, out *classes)
+func classifyAVX2(text *byte, chunks int, out *classes)

@@ -70,18 +70,26 @@ func (e *Entry) describe(bad Field) *Damage {
 	return &Damage{Code: BadField, Cause: bad.String() + " must be " + want}
 }
 
-// diagnose names the damage in a line that is not one object. end is what
-// reading an object from its start returned.
-func (d *Decoder) diagnose(end int) *Damage {
-	line := d.line.text
-	if end >= 0 {
-		end = ^skipSpace(line, end)
+// faultIn makes line the decoder's text, and returns where it stops being one object.
+func (d *Decoder) faultIn(line []byte) int {
+	d.Reset(line)
+	d.text, d.from, d.index.tooDeep = line, 0, false
+	var e Entry
+	end, _ := d.object(skipSpace(line, 0), &e)
+	if end < 0 {
+		return ^end
 	}
-	damage := d.syntaxDamage(^end)
+	return skipSpace(line, end)
+}
+
+// diagnose names the damage in a line that is not one object.
+func (d *Decoder) diagnose(line []byte) *Damage {
+	at := d.faultIn(line)
+	damage := d.syntaxDamage(at)
 	if damage.Code == BlankLine || damage.Code == Encoding {
 		return damage
 	}
-	records := d.records(^end)
+	records := d.records(at)
 	damage.HidesRecord = len(records) > 0
 	switch {
 	case bytes.IndexByte(line, 0) >= 0:
@@ -104,7 +112,7 @@ func (d *Decoder) diagnose(end int) *Damage {
 
 // syntaxDamage describes the fault at offset at.
 func (d *Decoder) syntaxDamage(at int) *Damage {
-	line := d.line.text
+	line := d.text
 	start := skipSpace(line, 0)
 	first, second := byteAt(line, start), skipSpace(line, start+1)
 	damage := &Damage{Code: MalformedLine}
@@ -121,7 +129,7 @@ func (d *Decoder) syntaxDamage(at int) *Damage {
 		damage.Cause = "the line is not a JSON object"
 	case isCut(line, at):
 		damage.Cause = "the line ends in the middle of a record"
-	case len(d.line.nesting) == MaxDepth:
+	case d.index.tooDeep:
 		damage.Cause = fmt.Sprintf("JSON is nested deeper than the limit of %d", MaxDepth)
 	case c < ' ':
 		damage.Cause, damage.Column = "a control byte is not escaped", at+1
@@ -130,7 +138,6 @@ func (d *Decoder) syntaxDamage(at int) *Damage {
 	default:
 		damage.Cause, damage.Column = "the line is not valid JSON", at+1
 	}
-	d.line.nesting = d.line.nesting[:0]
 	return damage
 }
 
@@ -148,9 +155,7 @@ type Span struct{ From, To int }
 
 // Records finds the whole records in a damaged line.
 func (d *Decoder) Records(line []byte) []Span {
-	d.line.reset(line)
-	end, _ := d.object(skipSpace(line, 0), new(Entry))
-	return d.records(^end)
+	return d.records(d.faultIn(line))
 }
 
 // isCut reports whether a fault at that offset is only the end of the line,
@@ -162,7 +167,7 @@ func isCut(line []byte, at int) bool {
 // records tries an entry at each opening brace. In a line that is merely cut,
 // an inner object is a value unless it starts as the producer's records do.
 func (d *Decoder) records(faultAt int) (spans []Span) {
-	line := d.line.text
+	line := d.text
 	cut := isCut(line, faultAt)
 	var e Entry
 	budget := 16*len(line) + 4096 // nested braces would take quadratic time
@@ -182,6 +187,5 @@ func (d *Decoder) records(faultAt int) (spans []Span) {
 		}
 		budget -= max(end, ^end) - from
 	}
-	d.line.nesting = d.line.nesting[:0]
 	return spans
 }

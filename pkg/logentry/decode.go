@@ -1,6 +1,7 @@
 package logentry
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"unicode/utf8"
@@ -9,15 +10,20 @@ import (
 // A Decoder reads lines. Its zero value is ready, and it allocates nothing once
 // it has seen its longest line. It serves one goroutine.
 type Decoder struct {
-	line index
-	doc  index // of a document that is checked on its own
+	index index
+	doc   index    // of a document that is checked on its own
+	probe *Decoder // for a second look at a damaged line
+
+	// The line last decoded is text[from:], and text is a prefix of index.text.
+	text     []byte
+	from     int
+	payload  Text
+	nextHigh int // no byte from the line's start up to here is beyond ASCII
 
 	// skips is how far the key that last followed each field lay from the one
 	// that the producer would write. The slot after Unknown is for the first key.
-	skips [16]Field
-
-	payloadFrom, payloadTo int
-	scratch                []byte
+	skips   [16]Field
+	scratch []byte
 }
 
 // A keyPattern matches a quoted key as two words.
@@ -49,31 +55,99 @@ const beforeFirst = Unknown + 1
 // keys are case-sensitive and may be absent, the last duplicate wins, and null
 // is no value. Any error is a *Damage.
 func (d *Decoder) Decode(line []byte, e *Entry) error {
-	d.line.reset(line)
-	end, damage := d.object(skipSpace(line, 0), e)
-	if end < 0 || skipSpace(line, end) < len(line) {
-		return d.diagnose(end)
-	}
-	if damage != nil {
+	d.Reset(line)
+	if damage := d.finish(0, len(line), d.begin(0, e), e); damage != nil {
 		return damage
 	}
 	return nil
 }
 
+// Reset prepares to decode the lines of text with DecodeLine, which is faster
+// than giving each to Decode.
+func (d *Decoder) Reset(text []byte) {
+	d.index.reset(text)
+	d.nextHigh = -1
+}
+
+// DecodeLine is Decode for the line that starts at that offset of the text. It
+// returns the offset of the line's newline, or else the end of the text.
+func (d *Decoder) DecodeLine(from int, e *Entry) (end int, damage *Damage) {
+	text, i := d.index.text, d.begin(from, e)
+	if byteAt(text, i) == '}' && byteAt(text, i+1) == '\n' {
+		d.text, d.from, d.payload = text[:i+1], from, e.Payload
+		return i + 1, e.damage(Unknown)
+	}
+	if end = i; i == lost {
+		end = from
+	}
+	if n := bytes.IndexByte(text[end:], '\n'); n >= 0 {
+		end += n
+	} else {
+		end = len(text)
+	}
+	return end, d.finish(from, end, i, e)
+}
+
+func (e *Entry) clear() {
+	extra := e.Extra[:0]
+	*e = Entry{}
+	e.V, e.Extra = Version, extra
+}
+
+func (d *Decoder) begin(from int, e *Entry) int {
+	if from < d.from {
+		d.nextHigh = -1
+	}
+	e.clear()
+	return d.expected(from, e)
+}
+
+// finish reads the line text[from:to] on from offset i, where begin stopped.
+func (d *Decoder) finish(from, to, i int, e *Entry) (damage *Damage) {
+	d.text, d.from = bytes.TrimSuffix(d.index.text[:to], []byte("\r")), from
+	if i == lost {
+		i, damage = d.object(skipSpace(d.text, from), e)
+	} else {
+		i, damage = d.members(i, ',', e)
+	}
+	if d.payload = e.Payload; i < 0 || skipSpace(d.text, i) < len(d.text) {
+		if d.probe == nil {
+			d.probe = new(Decoder)
+		}
+		return d.probe.diagnose(d.text[min(from, len(d.text)):])
+	}
+	return damage
+}
+
 // object reads the object that starts at i. If it is valid JSON but no entry,
 // damage says why.
 func (d *Decoder) object(i int, e *Entry) (end int, damage *Damage) {
-	text, stops := d.line.text, d.line.stops
-	*e = Entry{V: Version, Extra: e.Extra[:0]}
-	d.payloadFrom, d.payloadTo = 0, 0
-	if byteAt(text, i) != '{' {
+	e.clear()
+	if byteAt(d.text, i) != '{' {
 		return ^i, nil
 	}
-	if i = skipSpace(text, i+1); byteAt(text, i) == '}' {
-		return i + 1, e.damage(Unknown)
+	if end = skipSpace(d.text, i+1); byteAt(d.text, end) == '}' {
+		return end + 1, e.damage(Unknown)
 	}
-	bad := Unknown
-	for f := beforeFirst; ; {
+	return d.members(i, '{', e)
+}
+
+// members reads the rest of an object, in any order and spelling. At i is the
+// separator that comes before the next member, or the object's end.
+func (d *Decoder) members(i int, separator byte, e *Entry) (end int, damage *Damage) {
+	text, stops, bad := d.text, d.index.stops, Unknown
+	for f := beforeFirst; ; separator = ',' {
+		if byteAt(text, i) != separator {
+			if i = skipSpace(text, i); byteAt(text, i) == '}' {
+				return i + 1, e.damage(bad)
+			} else if byteAt(text, i) != separator {
+				return ^i, nil
+			}
+		}
+		if i++; byteAt(text, i) <= ' ' {
+			i = skipSpace(text, i)
+		}
+
 		skip, expected := &d.skips[f&15], f+1
 		f = (expected + *skip) & 15
 		p := &keyPatterns[f]
@@ -82,8 +156,8 @@ func (d *Decoder) object(i int, e *Entry) (end int, damage *Damage) {
 			(binary.LittleEndian.Uint64(text[i+8:])&p.masks[1]^p.words[1]) == 0 {
 			i += p.size
 		} else {
-			from := skipSpace(text, i)
-			if i = d.line.skipString(from); i < 0 {
+			from := i
+			if i = d.index.skipString(text, from); i < 0 {
 				return i, nil
 			}
 			key = text[from+1 : i-1]
@@ -101,16 +175,12 @@ func (d *Decoder) object(i int, e *Entry) (end int, damage *Damage) {
 
 		from := i
 		if dst := e.Text(f); dst != nil && byteAt(text, i) == '"' {
-			if i = stops.next(i + 1); byteAt(text, i) != '"' {
-				return ^i, nil
+			end := stops.next(i + 1)
+			if i = take(dst, text, i+1, end); i == lost {
+				return ^end, nil
 			}
-			*dst = text[from+1 : i]
-			if f == Payload {
-				d.payloadFrom, d.payloadTo = from+1, i
-			}
-			i++
 		} else if i = d.scalar(f, from, e); i < 0 {
-			if i = d.line.skipValue(text, from, false); i < 0 {
+			if i = d.index.skipValue(text, from, false); i < 0 {
 				return i, nil
 			}
 			if f == Unknown {
@@ -119,22 +189,13 @@ func (d *Decoder) object(i int, e *Entry) (end int, damage *Damage) {
 				bad = f
 			}
 		}
-
-		if byteAt(text, i) != ',' {
-			if i = skipSpace(text, i); byteAt(text, i) == '}' {
-				return i + 1, e.damage(bad)
-			} else if byteAt(text, i) != ',' {
-				return ^i, nil
-			}
-		}
-		i++
 	}
 }
 
 // scalar reads the value of a field that is not text. It returns a negative
 // offset if f is no such field, or if the value does not suit it.
 func (d *Decoder) scalar(f Field, i int, e *Entry) int {
-	text := d.line.text
+	text := d.text
 	switch f {
 	case Seq:
 		if n, end, ok := readUint(text, i); ok {
@@ -157,7 +218,7 @@ func (d *Decoder) scalar(f Field, i int, e *Entry) int {
 			return end
 		}
 	case OutcomeField:
-		if end := d.line.skipString(i); end >= 0 {
+		if end := d.index.skipString(text, i); end >= 0 {
 			name := text[i+1 : end-1]
 			if string(name) != "Succeeded" {
 				name = Text(name).Value()
@@ -177,16 +238,32 @@ func (d *Decoder) scalar(f Field, i int, e *Entry) int {
 
 // ValidUTF8 reports whether the line last decoded is UTF-8.
 func (d *Decoder) ValidUTF8() bool {
-	return d.line.highTo == 0 || utf8.Valid(d.line.text[d.line.highFrom:d.line.highTo])
+	if d.nextHigh < d.from {
+		d.nextHigh = d.index.high.next(d.from)
+	}
+	for d.nextHigh < len(d.text) {
+		end := d.nextHigh
+		for byteAt(d.text, end) >= utf8.RuneSelf {
+			end++
+		}
+		if !utf8.Valid(d.text[d.nextHigh:end]) {
+			return false
+		}
+		d.nextHigh = d.index.high.next(end)
+	}
+	return true
 }
 
 // PayloadIsJSON reports whether the payload of the entry last decoded is JSON.
 func (d *Decoder) PayloadIsJSON() bool {
-	text := d.line.text[:d.payloadTo]
-	if d.line.skipValue(text, d.payloadFrom, true) == len(text) {
+	if len(d.payload) == 0 {
+		return false
+	}
+	from := cap(d.text) - cap(d.payload) // both end where their buffer does
+	if end := from + len(d.payload); d.index.skipValue(d.text[:end], from, true) == end {
 		return true
 	}
-	d.scratch = Text(text[d.payloadFrom:]).AppendValue(d.scratch[:0])
+	d.scratch = d.payload.AppendValue(d.scratch[:0])
 	return d.IsJSON(d.scratch)
 }
 

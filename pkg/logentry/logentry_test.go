@@ -80,7 +80,7 @@ func TestDecodeDoesNotAllocate(t *testing.T) {
 func TestClassifyMatchesPortableTwin(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for n := range 2000 {
-		text := make([]byte, n%300)
+		text := make([]byte, 64*(1+n%5))
 		for i := range text {
 			text[i] = []byte{'"', '\\', 0x1F, ' ', byte(random.Uint32()), byte(random.Uint32())}[random.IntN(6)]
 		}

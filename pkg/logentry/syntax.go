@@ -1,9 +1,6 @@
 package logentry
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
 // The functions that skip something return the offset after it or, if it is
 // faulty, the complement of the offset at which it goes wrong.
@@ -26,11 +23,11 @@ func byteAt(text []byte, i int) byte {
 }
 
 // skipString skips the string that starts at i.
-func (x *index) skipString(i int) int {
-	if byteAt(x.text, i) != '"' {
+func (x *index) skipString(text []byte, i int) int {
+	if byteAt(text, i) != '"' {
 		return ^i
 	}
-	if i = x.stops.next(i + 1); byteAt(x.text, i) != '"' {
+	if i = x.stops.next(i + 1); byteAt(text, i) != '"' {
 		return ^i
 	}
 	return i + 1
@@ -42,70 +39,99 @@ func (x *index) skipString(i int) int {
 // That spares unescaping it, but serves only values that have no escapes of
 // their own: a fault then means "unescape it and ask again".
 func (x *index) skipValue(text []byte, i int, quoted bool) int {
-	quote := byte('"')
+	// A string starts with open, and ends at the first bit of ends. When quoted,
+	// both of those are backslashes, and a quote must follow each.
+	open, ends, width := byte('"'), x.stops, 0
 	if quoted {
-		quote = '\\'
+		open, ends, width = '\\', x.backslashes, 1
 	}
-	x.nesting = x.nesting[:0]
-	var closer byte // of the innermost open container
-	isKey := false
-	for {
-		switch c := byteAt(text, i); {
-		case c == quote:
-			if !quoted {
-				i = x.skipString(i)
-			} else if end := x.backslashes.next(i + 2); byteAt(text, i+1) == '"' && byteAt(text, end+1) == '"' {
-				i = end + 2
-			} else {
-				return ^i
-			}
-			if isKey && i >= 0 {
-				if byteAt(text, i) != ':' {
-					if i = skipSpace(text, i); byteAt(text, i) != ':' {
-						return ^i
-					}
-				}
-				i, isKey = i+1, false
-				continue
-			}
-		case isSpace(c):
-			i++
-			continue
-		case isKey:
+	if x.closers == nil {
+		x.closers = make([]byte, MaxDepth)
+	}
+	var closer, c byte // closer is that of the innermost open container
+	depth := 0
+
+value:
+	switch c = byteAt(text, i); {
+	case c == open:
+		if byteAt(text, i+width) != '"' {
 			return ^i
-		case c-'0' <= 9 || c == '-':
-			i = skipNumber(text, i)
-		case c == '{' || c == '[':
-			if len(x.nesting) == MaxDepth {
-				return ^i
-			}
-			if i = skipSpace(text, i+1); byteAt(text, i) != c+2 { // '}' or ']'
-				x.nesting = append(x.nesting, closer)
-				closer, isKey = c+2, c == '{'
-				continue
-			}
-			i++
-		default:
-			i = skipLiteral(text, i)
 		}
-		for {
-			if i < 0 || closer == 0 {
+		if i = ends.next(i+width+1) + width; byteAt(text, i) != '"' {
+			return ^i
+		}
+		i++
+	case c-'1' <= 8 && i+9 <= len(text):
+		// Most numbers are short integers.
+		from := i
+		if i += leadingDigits(load(text, i)); text[i] != ',' && text[i] != closer {
+			if i = skipNumber(text, from); i < 0 {
 				return i
 			}
-			c := byteAt(text, i)
-			if c == ',' {
-				i, isKey = i+1, closer == '}'
-				break
-			}
-			if c == closer {
-				last := len(x.nesting) - 1
-				closer, x.nesting = x.nesting[last], x.nesting[:last]
-			} else if !isSpace(c) {
-				return ^i
-			}
-			i++
+		}
+	case c == '{' || c == '[':
+		if depth == MaxDepth {
+			x.tooDeep = true
+			return ^i
+		}
+		x.closers[depth], closer = closer, c+2 // '}' or ']'
+		depth++
+		if i++; byteAt(text, i) <= ' ' {
+			i = skipSpace(text, i)
+		}
+		if byteAt(text, i) != closer {
+			goto member
+		}
+	case c-'0' <= 9 || c == '-':
+		if i = skipNumber(text, i); i < 0 {
+			return i
+		}
+	case isSpace(c):
+		i++
+		goto value
+	default:
+		if i = skipLiteral(text, i); i < 0 {
+			return i
 		}
 	}
+	for {
+		if depth == 0 {
+			return i
+		}
+		c = byteAt(text, i)
+		if i++; c == ',' {
+			break
+		}
+		if c == closer {
+			depth--
+			closer = x.closers[depth]
+		} else if !isSpace(c) {
+			return ^(i - 1)
+		}
+	}
+
+member:
+	if closer == ']' {
+		goto value
+	}
+	if byteAt(text, i) != open {
+		if i = skipSpace(text, i); byteAt(text, i) != open {
+			return ^i
+		}
+	}
+	if byteAt(text, i+width) != '"' {
+		return ^i
+	}
+	if i = ends.next(i+width+1) + width; byteAt(text, i) != '"' {
+		return ^i
+	}
+	if i++; byteAt(text, i) != ':' {
+		if i = skipSpace(text, i); byteAt(text, i) != ':' {
+			return ^i
+		}
+	}
+	i++
+	goto value
 }
 
 func skipLiteral(text []byte, i int) int {
@@ -155,7 +181,7 @@ func leadingDigits(w uint64) int {
 func skipDigits(text []byte, from int) int {
 	i := from
 	if i+8 <= len(text) {
-		i += leadingDigits(binary.LittleEndian.Uint64(text[i:]))
+		i += leadingDigits(load(text, i))
 	}
 	for byteAt(text, i)-'0' <= 9 {
 		i++
@@ -168,18 +194,26 @@ func skipDigits(text []byte, from int) int {
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
+// wordValue returns the number that the first n bytes of w spell. It adds up
+// neighbouring digits, then pairs, then fours.
+func wordValue(w uint64, n int) uint64 {
+	w = w << (64 - 8*uint(n)) & (lowBits * 0x0F)
+	w = w * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
+	w = w * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
+	return w * (10000<<32 + 1) >> 32
+}
+
 // readUint reads the JSON integer at text[from:]. It is not ok if there is none,
 // or if it is too large or goes on as a fraction or an exponent.
 func readUint(text []byte, from int) (value uint64, end int, ok bool) {
 	i := from
-	for n := 8; n == 8 && i-from < 16 && i+8 <= len(text); i += n {
-		w := binary.LittleEndian.Uint64(text[i:])
-		n = leadingDigits(w)
-		// Add up neighbouring digits, then pairs, then fours.
-		w = (w ^ lowBits*'0') << (64 - 8*uint(n))
-		w = (w*10 + w>>8) & 0x00FF00FF00FF00FF
-		w = (w*100 + w>>16) & 0x0000FFFF0000FFFF
-		value = value*powersOfTen[n] + (w*10000+w>>32)&0xFFFFFFFF
+	if i+16 <= len(text) {
+		first, second := load(text, i), load(text, i+8)
+		n := leadingDigits(first)
+		if value, i = wordValue(first, n), i+n; n == 8 {
+			n = leadingDigits(second)
+			value, i = value*powersOfTen[n]+wordValue(second, n), i+n
+		}
 	}
 	c := byteAt(text, i)
 	for ; c-'0' <= 9; c = byteAt(text, i) {

@@ -21,6 +21,12 @@ func (t Text) String() string { return string(t.Value()) }
 
 // Value returns the value, which is t itself unless t holds an escape.
 func (t Text) Value() []byte {
+	if 0 < len(t) && len(t) <= 16 && cap(t) >= 16 { // most names are, and two words spare a call
+		first, second := equalBytes(load(t, 0), '\\'), equalBytes(load(t, 8), '\\')
+		if first&(1<<(8*uint(len(t)))-1)|second&(1<<(8*uint(max(0, len(t)-8)))-1) == 0 {
+			return t
+		}
+	}
 	if bytes.IndexByte(t, '\\') < 0 {
 		return t
 	}

@@ -54,7 +54,7 @@ type Line struct {
 func (l *Line) End() int { return l.Start + len(l.Raw) }
 
 // Terminated reports whether a newline ends the line.
-func (l *Line) Terminated() bool { return bytes.HasSuffix(l.Raw, []byte("\n")) }
+func (l *Line) Terminated() bool { return l.Raw[len(l.Raw)-1] == '\n' }
 
 // HasBOM reports whether the line starts with a UTF-8 byte order mark.
 func (l *Line) HasBOM() bool { return len(l.Raw) >= len(bom) && string(l.Raw[:len(bom)]) == bom }
@@ -86,22 +86,27 @@ func TrimLine(raw []byte) []byte {
 func (b *Block) Next() bool {
 	l := &b.Line
 	for b.read < len(b.Data) {
-		raw := b.Data[b.read:]
-		newline := bytes.IndexByte(raw, '\n')
-		if newline >= 0 {
-			raw = raw[:newline+1]
+		start, from := b.read, b.read
+		if start == 0 {
+			b.Decoder.Reset(b.Data)
 		}
-		l.Raw, l.Text, l.Index, l.Start, l.Damage = raw, TrimLine(raw), b.lines, b.read, nil
-		b.read += len(raw)
-		b.lines++
-		if len(l.Text) == 0 && !l.HasBOM() {
+		if b.Data[start] == bom[0] && bytes.HasPrefix(b.Data[start:], []byte(bom)) {
+			from += len(bom)
+		}
+		end, damage := b.Decoder.DecodeLine(from, &l.Entry)
+		b.read = min(end+1, len(b.Data))
+		if end > from && b.Data[end-1] == '\r' {
+			end--
+		}
+		l.Raw, l.Text, l.Index, l.Start, l.Damage = b.Data[start:b.read], b.Data[from:end], b.lines, start, damage
+		if b.lines++; damage == nil {
+			return true
+		}
+		if end == start {
 			continue
 		}
-		if err := b.Decoder.Decode(l.Text, &l.Entry); err != nil {
-			l.Damage = err.(*logentry.Damage) //nolint:errorlint // Decode's contract
-			if newline < 0 && l.isTorn(b.Offset+int64(l.Start) == 0) {
-				l.Damage = &logentry.Damage{Code: TornTail, Cause: "the last line is incomplete, as a crash leaves it"}
-			}
+		if !l.Terminated() && l.isTorn(b.Offset+int64(start) == 0) {
+			l.Damage = &logentry.Damage{Code: TornTail, Cause: "the last line is incomplete, as a crash leaves it"}
 		}
 		return true
 	}

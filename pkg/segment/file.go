@@ -10,6 +10,9 @@ import (
 	"os"
 )
 
+// StateDir is the directory, beside a journal, in which jrnl keeps all but the manifest.
+const StateDir = ".jrnl"
+
 // A File is a segment that is open for reading. Its size is fixed when it is
 // opened, so that a reader ends even if a writer goes on.
 type File struct {

@@ -1,0 +1,150 @@
+package verify_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"jrnl/internal/journal"
+	"jrnl/internal/sample"
+	"jrnl/internal/verify"
+	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+type fataler interface{ Fatal(...any) }
+
+// inspect verifies and reads a file of that content, or a stream.
+func inspect(t fataler, path string, data []byte, scan segment.Options, asStream bool) (r *verify.Report, lines []byte, skipped int, readErr error) {
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	open := func() journal.History {
+		if asStream {
+			return journal.History{journal.Stream(path, bytes.NewReader(data))}
+		}
+		h, err := journal.Find([]string{path}, journal.FindOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return h
+	}
+	opts := journal.Options{Scan: scan, Skipped: func(*journal.Problem) error { skipped++; return nil }}
+	first, second := open(), open()
+	defer first.Close()
+	defer second.Close()
+	r, err := verify.Run(first, verify.Options{Read: opts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range r.Findings {
+		r.Findings[i].Hint = "" // which differs for a stream
+	}
+	readErr = journal.Each(second.Parts(), opts, func(l *segment.Line) error {
+		lines = append(append(lines, l.Text...), '\n')
+		return nil
+	})
+	return r, lines, skipped, readErr
+}
+
+func conformance(t testing.TB) (lines [][]byte, findings []logentry.Code) {
+	data, err := os.ReadFile("../../testdata/conformance/lines.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text := range bytes.Lines(data) {
+		var row struct {
+			Line       string
+			LineBase64 []byte
+			Finding    logentry.Code
+		}
+		if err := json.Unmarshal(text, &row); err != nil {
+			t.Fatal(err)
+		}
+		lines, findings = append(lines, append(append(row.LineBase64, row.Line...), '\n')), append(findings, row.Finding)
+	}
+	return lines, findings
+}
+
+func TestConformanceInTheMiddleOfAFile(t *testing.T) {
+	lines, findings := conformance(t)
+	path := filepath.Join(t.TempDir(), "app.jsonl")
+	for i, line := range lines {
+		r, _, _, _ := inspect(t, path, slices.Concat(lines[0], line, lines[0]), segment.Options{}, false)
+		var want []verify.Finding
+		if findings[i] != "" {
+			want = append(want, verify.Finding{Code: findings[i], Line: 2, Offset: int64(len(lines[0]))})
+		}
+		if !slices.EqualFunc(r.Findings, want, func(a, b verify.Finding) bool { return a.Code == b.Code && a.Line == b.Line && a.Offset == b.Offset }) {
+			t.Errorf("%s: found %+v, want %q", line, r.Findings, findings[i])
+		}
+	}
+}
+
+func TestCutAtEveryByte(t *testing.T) {
+	data := sample.New(sample.Options{Memo: "家賃 \"é\" \x01"}).Lines(3)
+	path := filepath.Join(t.TempDir(), "app.jsonl")
+	for n := range data {
+		whole, code, skips := data[:bytes.LastIndexByte(data[:n], '\n')+1], segment.TornTail, 1
+		if data[n] == '\n' {
+			whole, code, skips = data[:n+1], verify.UnterminatedRecord, 0
+		} else if len(whole) == n {
+			code, skips = "", 0
+		}
+		r, lines, skipped, err := inspect(t, path, data[:n], segment.Options{}, false)
+		if err != nil || !bytes.Equal(lines, whole) || skipped != skips || !r.OK || r.Counts[code] != r.Warnings || (r.Warnings == 1) != (code != "") {
+			t.Fatalf("cut at %d: read %d bytes, skipped %d, error %v, report %+v", n, len(lines), skipped, err, r)
+		}
+	}
+}
+
+func TestResultsDoNotDependOnBlocksOrCores(t *testing.T) {
+	pool, _ := conformance(t)
+	good := slices.Collect(bytes.Lines(sample.New(sample.Options{KeyEvery: 2}).Lines(60)))
+	pool = append(pool, []byte("\n"), []byte("\r\n"), []byte("{\n"), []byte(`{"seq":`), slices.Concat([]byte("\xEF\xBB\xBF"), good[0]), append(bytes.Repeat([]byte("x"), 3000), '\n'))
+	path := filepath.Join(t.TempDir(), "app.jsonl")
+	rapid.Check(t, func(t *rapid.T) {
+		data := slices.Concat(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(good), rapid.SampledFrom(good), rapid.SampledFrom(pool)), 0, 30).Draw(t, "lines")...)
+		scan := segment.Options{MaxLine: 2000, BlockSize: rapid.IntRange(1, 3000).Draw(t, "block"), Workers: rapid.IntRange(1, 6).Draw(t, "workers")}
+		want, wantLines, wantSkipped, wantErr := inspect(t, path, data, segment.Options{MaxLine: 2000, Workers: 1}, false)
+		got, lines, skipped, err := inspect(t, path, data, scan, rapid.Bool().Draw(t, "stream"))
+		if !reflect.DeepEqual(got, want) || !bytes.Equal(lines, wantLines) || skipped != wantSkipped || (err == nil) != (wantErr == nil) || err != nil && err.Error() != wantErr.Error() {
+			t.Fatalf("got  %+v, %v\nwant %+v, %v", got, err, want, wantErr)
+		}
+	})
+}
+
+// FuzzScan holds the decoding of a block equal to that of its lines one by one.
+func FuzzScan(f *testing.F) {
+	lines, _ := conformance(f)
+	for i := 1; i < len(lines); i++ {
+		f.Add(slices.Concat(lines[i], lines[i-1]))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var whole, single logentry.Decoder
+		whole.Reset(data)
+		from := 0
+		for line := range bytes.Lines(data) {
+			var got, want logentry.Entry
+			text := bytes.TrimSuffix(line, []byte("\n"))
+			end, damage := whole.DecodeLine(from, &got)
+			err := single.Decode(text, &want)
+			if end != from+len(text) || (damage == nil) != (err == nil) || err != nil && damage.Error() != err.Error() {
+				t.Fatalf("%q: ends at %d with %v, but alone gives %v", line, end-from, damage, err)
+			}
+			if err == nil && (!bytes.Equal(got.Append(nil), want.Append(nil)) || whole.ValidUTF8() != single.ValidUTF8() || whole.PayloadIsJSON() != single.PayloadIsJSON()) {
+				t.Fatalf("%q reads differently in a block", line)
+			}
+			from += len(line)
+		}
+	})
+}
