@@ -31,5 +31,12 @@ func races() []race {
 		{name: "stats", data: "usual", jrnl: "jrnl stats", peerName: "DuckDB", peer: duckdb(statsQuery)},
 		{name: "tail -n 10", data: "usual", jrnl: "jrnl tail"},
 		{name: "tail -n 10, 1 MB", data: "1MB", jrnl: "jrnl tail"},
+		{
+			name: "seal --compress zstd", data: "usual", setup: "rm -rf ../out; mkdir ../out; ln app.jsonl ../out/app.000001.jsonl",
+			jrnl: "jrnl seal ../out --compress zstd", peerName: "sha256sum, zstd -T2", peer: "sha256sum app.jsonl && zstd -q -T2 app.jsonl -o ../out/app.zst",
+		},
+		{name: "append from a pipe", data: "usual", setup: "rm -rf ../out; sync", jrnl: "cat app.jsonl | jrnl append ../out/app.jsonl", perEntry: true},
+		{name: "append one entry", data: "usual", setup: "test -e ../copy || (mkdir ../copy; cp app.jsonl ../copy; sync)", jrnl: "jrnl append ../copy/app.jsonl --action A"},
+		{name: "append one entry, 1 MB", data: "1MB", setup: "mkdir -p ../small; cp app.jsonl ../small; sync", jrnl: "jrnl append ../small/app.jsonl --action A"},
 	}
 }

@@ -42,7 +42,7 @@ func run(args []string) int {
 	case errors.Is(err, errReported):
 		return fault.Damage.Exit()
 	}
-	failure := fault.Of(err)
+	failure := explain(err)
 	if !a.started {
 		failure.Kind, a.json = fault.Usage, a.json || slices.Contains(args, "--json")
 		failure.Err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
@@ -90,6 +90,7 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 		commands []*cobra.Command
 	}{
 		{"Inspect:", []*cobra.Command{a.verify(), a.cat(), a.tail(), a.stats()}},
+		{"Keep:", []*cobra.Command{a.rotate(), a.seal(), a.repair(), a.prune(), a.append(), a.install()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

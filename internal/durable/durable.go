@@ -114,6 +114,10 @@ func (d Disk) Rename(from, to string) error {
 func (d Disk) RenameOver(from, to string) error { return d.rename(from, to, os.Rename) }
 
 func (d Disk) rename(from, to string, rename func(from, to string) error) error {
+	source, _ := os.Lstat(from) // the rename reports what is wrong
+	if target, _ := os.Lstat(to); source != nil && target != nil && from != to && os.SameFile(source, target) {
+		return d.Remove(from) // a crash in an earlier rename has left both names
+	}
 	if err := d.do(OpRename, from, func() error { return rename(from, to) }); err != nil {
 		return err
 	}

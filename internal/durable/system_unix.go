@@ -40,4 +40,6 @@ func Unlinked(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink
 func syncReadOnly(f *os.File) error { return f.Sync() }
 
 // SameDevice reports whether a file could be renamed from one directory to the other.
-func SameDevice(a, b fs.FileInfo) bool { return a.Sys().(*syscall.Stat_t).Dev == b.Sys().(*syscall.Stat_t).Dev }
+func SameDevice(a, b fs.FileInfo) bool {
+	return a.Sys().(*syscall.Stat_t).Dev == b.Sys().(*syscall.Stat_t).Dev
+}

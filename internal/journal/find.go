@@ -61,7 +61,11 @@ func Find(paths []string, opts FindOptions) (h History, err error) {
 // At lists the journal whose active file is at path, whatever its name and
 // whether or not it exists.
 func At(path string) (*Journal, error) {
-	return (&Journal{Dir: filepath.Dir(path), Name: stem(filepath.Base(path)), Active: path}).Relist()
+	j := &Journal{Dir: filepath.Dir(path), Name: stem(filepath.Base(path)), Active: filepath.Clean(path)}
+	if _, err := os.Stat(j.Dir); isAbsent(err) {
+		return j, nil
+	}
+	return j.Relist()
 }
 
 type finder struct {
@@ -112,11 +116,20 @@ func (f *finder) add(path string) error {
 		f.selectIn(filepath.Dir(path)).files[filepath.Base(path)] = true
 		return nil
 	}
-	file, err := segment.Open(path)
+	j, err := Alone(path)
 	if err == nil {
-		f.streams = append(f.streams, single(file))
+		f.streams = append(f.streams, j)
 	}
 	return err
+}
+
+// Alone returns a journal of just that file, whatever stands beside it.
+func Alone(path string) (*Journal, error) {
+	file, err := segment.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return single(file), nil
 }
 
 // Stream returns a journal that reads r once.

@@ -3,6 +3,7 @@ package journal
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"jrnl/internal/fault"
 	"jrnl/pkg/logentry"
@@ -72,10 +73,26 @@ func (p *Problem) Hint() string {
 	if len(p.Journal.Segments) > 0 && p.Journal.Segments[0].IsStream() {
 		return "save the input to a file, and run jrnl repair on that"
 	}
-	if p.Code == segment.TornTail {
-		return fmt.Sprintf("jrnl repair %s saves the fragment and cuts it off", path)
+	if i := slices.IndexFunc(p.Journal.Segments, func(s *Segment) bool { return s.Path == p.Path }); i >= 0 && p.Journal.Segments[i].endsWith(p) {
+		return fmt.Sprintf("jrnl repair %s saves this last line and cuts it off", path)
 	}
 	return fmt.Sprintf("jrnl repair %[1]s --out ../fixed writes a clean copy with every whole record; jrnl install ../fixed %[1]s puts it live", path)
+}
+
+// endsWith reports whether p is in a last line that can be cut off in place.
+func (s *Segment) endsWith(p *Problem) (ends bool) {
+	if s.Listed != nil || s.Missing || s.Size()-p.Offset > 1<<20 && p.Code != segment.TornTail {
+		return false
+	}
+	_ = s.With(func(f *segment.File) error { // without an answer, the other hint holds too
+		if !f.IsPlain() {
+			return nil
+		}
+		mends, err := f.PlanMends(true, segment.DefaultMaxLine)
+		ends = slices.ContainsFunc(mends, func(m segment.Mend) bool { return m.Cut != nil && m.Offset == p.Offset })
+		return err
+	})
+	return ends
 }
 
 func (j *Journal) problem(path string, code logentry.Code, format string, args ...any) *Problem {

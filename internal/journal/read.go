@@ -113,7 +113,7 @@ func (r *reader) Commit(at Place) error {
 		problem := &Problem{at.Position(d.index, d.start), d.damage, s.Journal}
 		noJournal := d.isFirst && !r.hasLines && at.Part.From == 0 && d.damage.Code != segment.TornTail &&
 			(!d.plausible || d.damage.Foreign || d.damage.Code == logentry.NotAnEntry)
-		if !r.SkipDamaged && !d.followed && !d.damage.HidesRecord && !noJournal {
+		if !r.SkipDamaged && !r.Strict && !d.followed && !d.damage.HidesRecord && !noJournal {
 			r.suspect = problem
 		} else if err := r.stop(s, problem); err != nil {
 			return err

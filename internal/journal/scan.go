@@ -16,6 +16,9 @@ type Options struct {
 	// SkipDamaged goes on past damage, and reports it to Skipped.
 	SkipDamaged bool
 
+	// Strict makes a damaged last line an error, as any other is.
+	Strict bool
+
 	// Skipped, if set, hears of each line or segment that is left out. An error
 	// from it ends the reading.
 	Skipped func(*Problem) error

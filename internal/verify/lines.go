@@ -38,7 +38,7 @@ func (c *checker) Process(at journal.Place) {
 	c.notes, c.tally, c.lastSeq, c.sawLines = c.notes[:0], journal.Tally{}, 0, false
 	for ; b.Next(); c.sawLines = true {
 		if l.HasBOM() {
-			if c.note(logentry.Encoding, l); len(l.Text) == 0 {
+			if c.note(logentry.Encoding, l).damage = segment.BOMDamage(); len(l.Text) == 0 {
 				continue
 			}
 		}
@@ -104,7 +104,6 @@ func (c *checker) Commit(at journal.Place) error {
 		c.addProblem(&journal.Problem{Position: at.Position(0, 0), Damage: b.Fault, Journal: c.segment.Journal}, Error)
 		c.seq, c.incomplete = 0, true
 	}
-	c.hasLines = c.hasLines || c.sawLines
 	if c.digest.Add(b.Data, c.tally); b.Last {
 		c.leave()
 	}
@@ -136,24 +135,17 @@ func (c *checker) judgeDamage(at journal.Place, n *note) {
 	if n.code == segment.TornTail && !s.Sealed {
 		severity = Warning
 	}
-	c.foreign = n.damage.Foreign && !c.hasLines && n == &c.notes[0]
+	c.foreign = n.damage.Foreign && at.Block.Offset == 0 && n.start == 0
 	c.addProblem(&journal.Problem{Position: at.Position(n.index, n.start), Damage: n.damage, Journal: s.Journal}, severity)
 }
 
 func (c *checker) judgeEntry(at journal.Place, n *note) {
-	severity := Warning
-	if n.code == logentry.Encoding {
-		severity = Error
-	}
-	if n.code == UnterminatedRecord && c.segment.Writing() == holder.Yes || !c.count(n.code, severity) {
+	if n.code == UnterminatedRecord && c.segment.Writing() == holder.Yes || !c.count(n.code, Warning) {
 		return
 	}
 	position, path := at.Position(n.index, n.start), fault.Word(c.segment.Journal.Path())
 	var message, hint string
 	switch n.code {
-	case logentry.Encoding:
-		message = "the line starts with a byte order mark, which the application cannot read"
-		hint = (&journal.Problem{Position: position, Damage: &logentry.Damage{Code: n.code}, Journal: c.segment.Journal}).Hint()
 	case UnterminatedRecord:
 		message = "the last record is whole but has no newline, and the application deletes such a record when it opens the file"
 		hint = fmt.Sprintf("jrnl repair %s ends the line", path)
@@ -168,5 +160,5 @@ func (c *checker) judgeEntry(at journal.Place, n *note) {
 		message = fmt.Sprintf("idempotency key %q was used before, so the application would replay the action twice", key)
 		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first", path, fault.Word(key))
 	}
-	c.list(n.code, severity, position, message, hint)
+	c.list(n.code, Warning, position, message, hint)
 }

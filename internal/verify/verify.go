@@ -36,10 +36,9 @@ type verifier struct {
 	// Of the segment being read:
 	segment          *journal.Segment
 	digest           journal.Digest
-	foreign          bool // it is not NDJSON, which has been said once
-	incomplete       bool // some of it could not be read
-	compacted        bool // so gaps in seq mean nothing
-	hasLines         bool
+	foreign          bool  // it is not NDJSON, which has been said once
+	incomplete       bool  // some of it could not be read
+	compacted        bool  // so gaps in seq mean nothing
 	errors, warnings int64 // in the report when it began
 }
 
@@ -73,7 +72,7 @@ func (v *verifier) enter(s *journal.Segment) {
 	if v.compacted || s.Journal.Partial && s.Sealed {
 		v.seq = 0
 	}
-	v.segment, v.digest, v.foreign, v.incomplete, v.hasLines = s, journal.Digest{}, false, false, false
+	v.segment, v.digest, v.foreign, v.incomplete = s, journal.Digest{}, false, false
 	v.errors, v.warnings, v.compacted = v.report.Errors, v.report.Warnings, s.Compacted()
 	if s.Listed != nil || v.Copy != nil {
 		v.digest = journal.NewDigest()

@@ -59,6 +59,11 @@ func (l *Line) Terminated() bool { return l.Raw[len(l.Raw)-1] == '\n' }
 // HasBOM reports whether the line starts with a UTF-8 byte order mark.
 func (l *Line) HasBOM() bool { return len(l.Raw) >= len(bom) && string(l.Raw[:len(bom)]) == bom }
 
+// BOMDamage describes a line that HasBOM.
+func BOMDamage() *logentry.Damage {
+	return &logentry.Damage{Code: logentry.Encoding, Cause: "the line starts with a byte order mark, which the application cannot read"}
+}
+
 // Plausible reports whether a damaged line could have come from the producer,
 // as far as its start tells.
 func (l *Line) Plausible() bool {

@@ -110,9 +110,13 @@ func (s *splitter) keep(filled []byte, used int) {
 	}
 }
 
+func tooLong(maxLine int) *logentry.Damage {
+	return &logentry.Damage{Code: LineTooLong, Cause: fmt.Sprintf("the line is longer than the limit of %d bytes", maxLine)}
+}
+
 // skipLine passes over a line that fills buf and goes on.
 func (s *splitter) skipLine(b *Block, buf []byte) error {
-	b.Fault = &logentry.Damage{Code: LineTooLong, Cause: fmt.Sprintf("the line is longer than the limit of %d bytes", s.maxLine)}
+	b.Fault = tooLong(s.maxLine)
 	s.keep(buf, len(buf))
 	buf = buf[:min(len(buf), defaultBlockSize)]
 	for s.offset-b.Offset < maxSkip {

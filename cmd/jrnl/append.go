@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/journal"
+	"jrnl/internal/keep"
+	"jrnl/internal/render"
+	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
+)
+
+func (a *app) append() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "append FILE",
+		Short: "Add entries from standard input, or one from flags",
+		Long: `Add entries to an active file, in the application's own encoding. seq goes on
+from the last entry, a missing time is filled in, and a repeated idempotency key
+is dropped. When it exits 0, all of them are on disk.`,
+		Example: `  jrnl append notes.jsonl --model Note --entity n-1 --action EditNote --payload '{"id":1}'
+  jrnl cat old/ --model Account | jrnl append accounts.jsonl`,
+	}
+	values := map[logentry.Field]*string{}
+	for _, f := range []struct {
+		field       logentry.Field
+		name, usage string
+	}{
+		{logentry.ActionType, "action", "append one entry of this action `TYPE`"},
+		{logentry.ModelType, "model", "its model `TYPE`"},
+		{logentry.EntityKey, "entity", "its entity `KEY`"},
+		{logentry.Payload, "payload", "its payload, as `JSON` (default {})"},
+		{logentry.Result, "result", "its result, as `JSON`"},
+		{logentry.Principal, "principal", "the `NAME` of who did it"},
+		{logentry.IdempotencyKey, "idempotency-key", "its idempotency `KEY`"},
+	} {
+		values[f.field] = cmd.Flags().String(f.name, "", f.usage)
+	}
+	c := a.newChange(cmd)
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		source, err := entrySource(values)
+		if err != nil {
+			return err
+		}
+		return c.appendTo(args[0], source)
+	}
+	return cmd
+}
+
+// entrySource returns the one entry that the flags describe, or else standard input.
+func entrySource(values map[logentry.Field]*string) (*journal.Journal, error) {
+	e := logentry.Entry{V: logentry.Version, Payload: logentry.Quote("{}")}
+	given := false
+	for field, value := range values {
+		if *value != "" {
+			*e.Text(field), given = logentry.Quote(*value), true
+		}
+	}
+	switch {
+	case !given:
+		return journal.Stream("<stdin>", os.Stdin), nil
+	case len(e.ActionType) == 0:
+		return nil, usage("an entry needs --action")
+	case !new(logentry.Decoder).IsJSON(e.Payload.Value()):
+		return nil, usage("--payload is not JSON")
+	}
+	return journal.Stream("--payload", bytes.NewReader(e.Append(nil))), nil
+}
+
+func (c *change) appendTo(path string, source *journal.Journal) error {
+	c.prepare("", 0)
+	write := func(b *segment.Batch) (segment.Result, error) { return segment.Result{Written: b.Len()}, nil }
+	if !c.keeper.DryRun {
+		w, err := c.keeper.OpenWriter(path, keep.KeyWindow, c.mended)
+		if err != nil {
+			return err
+		}
+		defer w.Close() //nolint:errcheck // the feed leaves nothing to flush
+		write = w.Write
+	}
+	result, err := keep.NewFeed(write).Copy(source, c.keeper.Read.Scan, func() func(*logentry.Entry) error {
+		return func(*logentry.Entry) error { return nil }
+	})
+	if err != nil {
+		return fmt.Errorf("%w (%s stored before that)", err, render.Count(result.Written, "entry"))
+	}
+	return c.report(result, func(p *render.Page) {
+		if c.keeper.DryRun {
+			p.Line(render.Plain("would append %s, less any with a repeated key", render.Count(result.Written, "entry")))
+		} else if c.Out.IsTerminal || result.Duplicates > 0 {
+			p.Line(render.Plain("appended %s, and dropped %s", render.Count(result.Written, "entry"), render.Count(result.Duplicates, "duplicate")))
+		}
+	})
+}
+
+func (a *app) mended(step keep.Step) { a.Warnf("%s", render.Step(step, false)) }

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/journal"
+	"jrnl/internal/keep"
+	"jrnl/internal/render"
+	"jrnl/pkg/segment"
+)
+
+// A change is the flags and the report that the commands which change files share.
+type change struct {
+	*input
+	keeper   keep.Keeper
+	compress choice
+	yes      bool
+	out      string
+}
+
+func (a *app) newChange(cmd *cobra.Command) *change {
+	c := &change{compress: choice{options: []string{"zstd", "gzip"}}}
+	cmd.Flags().BoolVar(&c.keeper.DryRun, "dry-run", false, "say what would be done, and change nothing")
+	cmd.Flags().BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing a file")
+	c.input = a.newInput(cmd)
+	cmd.Args = cobra.MaximumNArgs(1)
+	return c
+}
+
+func (c *change) withCompress(cmd *cobra.Command) *change {
+	cmd.Flags().Var(&c.compress, "compress", "compress sealed segments with zstd or gzip")
+	return c
+}
+
+func (c *change) withOut(cmd *cobra.Command) *change {
+	cmd.Flags().StringVar(&c.out, "out", "", "write the copy to this new or empty `DIR`")
+	return c.withCompress(cmd)
+}
+
+func (c *change) compression() segment.Compression { return segment.Compression(c.compress.value) }
+
+func (c *change) prepare(label string, size int64) {
+	c.keeper.Disk, c.keeper.Read = c.disk(), c.options(label, size)
+}
+
+// each changes every journal that the path names, and reports all that was done,
+// even if some of it failed.
+func (c *change) each(args []string, label string, operate func(*journal.Journal) error) error {
+	h, err := c.open(args)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	c.prepare(label, 0)
+	for _, j := range h {
+		err = errors.Join(err, operate(j))
+	}
+	return c.reportSteps(err)
+}
+
+func (c *change) reportSteps(err error) error {
+	k := &c.keeper
+	if err != nil && len(k.Steps) == 0 {
+		return err
+	}
+	result := struct {
+		DryRun bool              `json:"dryRun"`
+		Steps  []keep.Step       `json:"steps"`
+		Heads  map[string]string `json:"heads,omitempty"`
+	}{k.DryRun, append([]keep.Step{}, k.Steps...), k.Heads}
+	return errors.Join(err, c.report(result, func(p *render.Page) {
+		p.Steps(k.Steps, k.DryRun)
+		for _, path := range slices.Sorted(maps.Keys(k.Heads)) {
+			p.Line(render.In(&p.Faint, "head of %s:", path), render.In(&p.Bold, "%s", k.Heads[path]))
+		}
+	}))
+}
+
+func (c *change) confirm(question string) error {
+	if c.yes {
+		return nil
+	}
+	switch yes, asked := c.Confirm(os.Stdin, question+". Go on?"); {
+	case !asked:
+		return fault.Usage.New("%s", question).WithHint("add --yes to go on; --dry-run shows what would be done")
+	case !yes:
+		return fault.Usage.New("not confirmed").WithHint("nothing was changed")
+	}
+	return nil
+}
+
+// openRewrite opens the one journal that a rewrite reads.
+func (c *change) openRewrite(args []string, label string) (*journal.Journal, keep.Target, error) {
+	if c.out == "" && !c.keeper.DryRun {
+		return nil, keep.Target{}, usage("--out DIR is needed, or --dry-run")
+	}
+	j, err := c.openOne(args)
+	if err == nil {
+		c.prepare(label, journal.History{j}.Size())
+	}
+	return j, keep.Target{Dir: c.out, Compress: c.compression()}, err
+}

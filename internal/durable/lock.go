@@ -1,0 +1,42 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked means that another process held a lock for too long.
+var ErrLocked = errors.New("another jrnl holds the lock")
+
+// ErrNotOwner means that new files could not be given the journal's owner.
+var ErrNotOwner = errors.New("another user owns this journal")
+
+// Lock takes the lock at path, and makes its file and directory if need be. The
+// lock ends with unlock, or with the process.
+func (d Disk) Lock(path string, perm Perm, wait time.Duration) (unlock func(), err error) {
+	if !perm.Grantable() {
+		return nil, ErrNotOwner
+	}
+	perm.Mode |= 0o600 // NFS locks only what is open for writing
+	if err := d.Mkdir(filepath.Dir(path), perm); err != nil {
+		return nil, err
+	}
+	if err := d.Touch(path, perm); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path, flock.SetFlag(os.O_RDWR))
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%s: %w", path, ErrLocked)
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil // closing the file ends the lock in any case
+}

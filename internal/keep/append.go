@@ -1,0 +1,84 @@
+package keep
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"time"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/journal"
+	"jrnl/pkg/segment"
+)
+
+// KeyWindow is how long the idempotency keys of a sealed segment count for append.
+const KeyWindow = 24 * time.Hour
+
+// OpenWriter returns a Writer that knows the journal around its file. The keys of
+// sealed segments count for window after their sealing, or for ever if it is 0.
+func (k *Keeper) OpenWriter(path string, window time.Duration, mended func(Step)) (*segment.Writer, error) {
+	if err := checkNotSealed(path); err != nil {
+		return nil, err
+	}
+	return segment.OpenWriter(path, segment.WriterOptions{
+		Guard: k.Guard, MaxLine: k.Read.Scan.MaxLine,
+		Mended: func(m segment.Mend) { mended(MendStep(path, m)) },
+		Sealed: func() (sealed segment.Sealed, err error) {
+			j, err := journal.At(path)
+			if err != nil {
+				return sealed, err
+			}
+			j.Close() // sealed segments are opened one by one
+			sealed.LastSeq = func() (uint64, error) { return k.lastSeq(j) }
+			for _, seg := range j.Sealed() {
+				if seg.Missing {
+					continue
+				}
+				sealedAt := seg.Info().ModTime()
+				if sealed.Like = seg.Info(); seg.Listed != nil {
+					sealedAt = seg.Listed.SealedAt
+				}
+				if window == 0 || time.Since(sealedAt) < window {
+					sealed.Keyed = append(sealed.Keyed, seg.Open)
+				}
+			}
+			return sealed, nil
+		},
+	})
+}
+
+func checkNotSealed(path string) error {
+	info, _ := os.Stat(path) // the Writer reports what is wrong
+	if _, compression := segment.SplitExt(path); compression != segment.None || path == "-" || info != nil && info.IsDir() {
+		return fault.Usage.New("%s cannot be an active file", path).WithHint("name a plain file, such as app.jsonl")
+	}
+	if info == nil || !journal.LooksSealed(path) {
+		return nil
+	}
+	h, err := journal.Find([]string{path}, journal.FindOptions{})
+	defer h.Close()
+	if err == nil && slices.ContainsFunc(h.Parts(), func(p journal.Part) bool {
+		return os.SameFile(p.Info(), info) && (p.Listed != nil || p.Number() > 0)
+	}) {
+		return fault.Usage.New("%s is sealed", path).WithHint("append to %s", fault.Word(h[0].Active))
+	}
+	return err
+}
+
+func (k *Keeper) lastSeq(j *journal.Journal) (seq uint64, err error) {
+	opts := journal.Options{Scan: k.Read.Scan, SkipDamaged: true}
+	for _, seg := range slices.Backward(j.Sealed()) {
+		if seg.Listed != nil {
+			seq = seg.Listed.LastSeq
+		} else if parts, lastErr := journal.Last([]journal.Part{{Segment: seg}}, 1, opts, nil); len(parts) > 0 || lastErr != nil {
+			err = cmp.Or(lastErr, journal.Each(parts, opts, func(l *segment.Line) error { seq = l.Seq; return nil }))
+		}
+		if seq != 0 || err != nil {
+			return seq, err
+		}
+	}
+	for _, r := range j.Pruned() {
+		seq = cmp.Or(r.LastSeq, seq)
+	}
+	return seq, nil
+}
