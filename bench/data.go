@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -21,6 +22,23 @@ var dataSets = map[string]dataSet{
 	"1MB":   {size: 1e6},
 }
 
+// rules are the files that stand beside each journal.
+var rules = map[string]string{
+	"schemas.yaml": fmt.Sprintf("Account: {Deposit: %q, Withdraw: %q}\nCard: {Pay: %q}\n", sample.DepositShape, sample.WithdrawShape, sample.PayShape),
+	"rename.yaml": fmt.Sprintf(`migrations: [{action: Deposit, from: %q, to: "(amountMinor:i8,memo:s)", steps: [rename: {from: amountCents, to: amountMinor}]}]`,
+		sample.DepositShape),
+	"account.star": `
+def init():
+    return {"balance": 0}
+
+def Deposit(state, payload):
+    state["balance"] += payload["amountCents"]
+
+def Withdraw(state, payload):
+    state["balance"] -= payload["amountCents"]
+`,
+}
+
 // makeData makes a data set, unless an earlier run has.
 func makeData(name, dir string, size int64) error {
 	if _, err := os.Stat(dir); err == nil {
@@ -35,6 +53,11 @@ func makeData(name, dir string, size int64) error {
 	}
 	if err := sample.New(set.Options).WriteFile(filepath.Join(temp, "app.jsonl"), size); err != nil {
 		return err
+	}
+	for name, text := range rules {
+		if err := os.WriteFile(filepath.Join(temp, name), []byte(text), 0o644); err != nil {
+			return err
+		}
 	}
 	return os.Rename(temp, dir)
 }

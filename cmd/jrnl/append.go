@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 
@@ -40,10 +41,11 @@ is dropped. When it exits 0, all of them are on disk.`,
 		values[f.field] = cmd.Flags().String(f.name, "", f.usage)
 	}
 	c := a.newChange(cmd)
+	c.withSchemas(cmd)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		source, err := entrySource(values)
-		if err != nil {
+		if err := cmp.Or(err, c.loadRules()); err != nil {
 			return err
 		}
 		return c.appendTo(args[0], source)
@@ -82,9 +84,7 @@ func (c *change) appendTo(path string, source *journal.Journal) error {
 		defer w.Close() //nolint:errcheck // the feed leaves nothing to flush
 		write = w.Write
 	}
-	result, err := keep.NewFeed(write).Copy(source, c.keeper.Read.Scan, func() func(*logentry.Entry) error {
-		return func(*logentry.Entry) error { return nil }
-	})
+	result, err := keep.NewFeed(write).Copy(source, c.keeper.Read.Scan, c.rules.Stamper)
 	if err != nil {
 		return fmt.Errorf("%w (%s stored before that)", err, render.Count(result.Written, "entry"))
 	}

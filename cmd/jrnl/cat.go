@@ -46,7 +46,7 @@ type listing struct {
 func (a *app) newListing(cmd *cobra.Command) *listing {
 	l := &listing{}
 	l.addFlags(cmd)
-	l.input = a.newInput(cmd).withFilters(cmd).withPaths(cmd).withSkipping(cmd)
+	l.input = a.newInput(cmd).withFilters(cmd).withMigrations(cmd).withPaths(cmd).withSkipping(cmd)
 	return l
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 
+	"jrnl/internal/config"
 	"jrnl/internal/fault"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
@@ -17,7 +18,10 @@ func explain(err error) *fault.Error {
 	busy, isBusy := errors.AsType[*segment.BusyError](err)
 	tail, isTail := errors.AsType[*segment.TailError](err)
 	_, isDamage := errors.AsType[*logentry.Damage](err)
+	_, isConfig := errors.AsType[*config.Error](err)
 	switch {
+	case isConfig:
+		f.Kind = fault.Config
 	case isBusy && busy.Unsure:
 		f.Kind, f.Hint = fault.Busy, "make sure that the application is stopped, and add --assume-idle"
 	case isBusy:

@@ -17,6 +17,7 @@ import (
 // An input is the flags that say what a command reads, and how.
 type input struct {
 	*app
+	ruleFlags
 	find        journal.FindOptions
 	maxLine     size
 	skipDamaged bool
@@ -72,6 +73,9 @@ func (in *input) open(paths []string) (h journal.History, err error) {
 	if in.filter, err = in.spec().Compile(time.Now()); err != nil {
 		return nil, err
 	}
+	if err := in.loadRules(); err != nil {
+		return nil, err
+	}
 	in.find.Stdin, in.find.Note = os.Stdin, func(note string) { in.Notef("%s", note) }
 	if h, err = journal.Find(orDefault(paths), in.find); err != nil {
 		return nil, err
@@ -123,7 +127,11 @@ func (in *input) options(label string, total int64) journal.Options {
 // newMatcher returns the judge of entries for one goroutine.
 func (in *input) newMatcher() journal.Matcher {
 	m := in.filter.Matcher()
-	return func(b *segment.Block) (bool, error) { return m.Match(b.Line.Text, &b.Line.Entry), nil }
+	match := func(b *segment.Block) (bool, error) { return m.Match(b.Line.Text, &b.Line.Entry), nil }
+	if in.rules.Set != nil {
+		return in.rules.Migrating(match)
+	}
+	return match
 }
 
 func usage(format string, args ...any) error { return fault.Usage.New(format, args...) }

@@ -91,6 +91,8 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 	}{
 		{"Inspect:", []*cobra.Command{a.verify(), a.cat(), a.tail(), a.stats()}},
 		{"Keep:", []*cobra.Command{a.rotate(), a.seal(), a.repair(), a.prune(), a.append(), a.install()}},
+		{"Evolve:", []*cobra.Command{a.fingerprint(), a.migrate(), a.redact()}},
+		{"Rebuild:", []*cobra.Command{a.replay(), a.compact()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -18,6 +18,7 @@ func (a *app) verify() *cobra.Command {
 		Long: `Check every line of every segment, and the segments against the manifest.
 All problems are reported in one pass, each with its next step. Errors exit 1.`,
 		Example: `  jrnl verify /var/log/bank
+  jrnl verify /var/log/bank --schemas schemas.yaml --migrations migrations/
   jrnl verify -r /srv/archive --strict --ignore seq-gap --format junit > report.xml
   jrnl verify /var/log/bank --manifest /mnt/audit/bank_actions.manifest.json`,
 	}
@@ -32,7 +33,7 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 	flags.Var(&maxFindings, "max-findings", "list at most N findings of each code, or all with 0; counts stay exact")
 	flags.StringVar(&manifestCopy, "manifest", "", "also check against this `FILE`, a copy of the manifest kept elsewhere")
 	flags.BoolVar(&opts.RequireManifest, "require-manifest", false, "fail on a sealed segment that no manifest lists")
-	in := a.newInput(cmd).withPaths(cmd)
+	in := a.newInput(cmd).withSchemas(cmd).withMigrations(cmd).withUnstamped(cmd).withPaths(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		for _, code := range ignore {
 			if !slices.Contains(verify.Codes(), logentry.Code(code)) {
@@ -54,6 +55,10 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 			}
 		}
 		opts.Read, opts.MaxFindings = in.options("verifying", h.Size()), int(maxFindings)
+		opts.Rules, opts.RefuseUnstamped = in.rules, in.unstamped.value == "refuse"
+		if opts.RefuseUnstamped && in.rules.Catalog == nil {
+			return usage("--unstamped refuse goes with --schemas")
+		}
 		r, err := verify.Run(h, opts)
 		if err != nil {
 			return err

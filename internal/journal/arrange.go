@@ -20,7 +20,9 @@ func (j *Journal) arrange(keep func(*Segment) bool) error {
 		j.Segments = append(slices.Delete(j.Segments, i, i+1), active)
 	}
 	if j.Partial = keep != nil; j.Partial {
+		all := len(j.Segments)
 		j.Segments = slices.DeleteFunc(j.Segments, func(s *Segment) bool { return !keep(s) })
+		j.Omitted = all - len(j.Segments)
 	}
 	if active = j.ActiveSegment(); active != nil {
 		file, err := segment.Open(active.Path)
@@ -267,8 +269,7 @@ func (j *Journal) findHoles() {
 		if s.Listed != nil {
 			n = ownNumber(j.Name, s.Listed.File)
 		}
-		// A number from 100000 on may be a month, as in app.202612.jsonl.
-		if n > last+1 && last > 0 && n < 100000 {
+		if n > last+1 && last > 0 && n < monthNumbers {
 			s.Hole = n - last - 1
 		}
 		last = max(last, n)

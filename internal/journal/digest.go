@@ -32,7 +32,8 @@ func (t *Tally) widen(ms int64) {
 	}
 }
 
-func (t *Tally) merge(next Tally) {
+// Merge adds the tally of later entries.
+func (t *Tally) Merge(next Tally) {
 	if next.Entries > 0 {
 		t.Entries, t.LastSeq = t.Entries+next.Entries, next.LastSeq
 		t.widen(next.MinTimestampMs)
@@ -54,7 +55,7 @@ func NewDigest() Digest { return Digest{hash: sha256.New()} }
 
 // Add takes the next block's bytes and the tally of its entries.
 func (d *Digest) Add(data []byte, tally Tally) {
-	d.tally.merge(tally)
+	d.tally.Merge(tally)
 	if d.hash != nil {
 		if d.bytes == 0 {
 			d.start = startSum(data)

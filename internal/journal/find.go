@@ -208,7 +208,7 @@ func (h History) CheckSequential() error {
 		opts := Options{SkipDamaged: true}
 		parts, err := Last(h[i-1:i].Parts(), 1, opts, nil)
 		if err == nil && !h[i-1].Segments[0].IsStream() {
-			err = Each(parts, opts, func(l *segment.Line) error { last = l.TimestampMs; return nil })
+			err = Each(parts, opts, func(b *segment.Block) error { last = b.Line.TimestampMs; return nil })
 		}
 		if err != nil {
 			return err

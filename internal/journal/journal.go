@@ -27,6 +27,7 @@ type Journal struct {
 
 	// Partial is set if the user named only some of the files, or a stream.
 	Partial bool
+	Omitted int // files of the journal that were not named
 
 	manifestInfo fs.FileInfo
 }

@@ -109,6 +109,9 @@ func (n name) parts() []string {
 	return append([]string{strings.Join(digitRE.FindAllString(date, -1), "")}, digitRE.FindAllString(n.number[len(date):], -1)...)
 }
 
+// A number from here on may be a month, as in app.202612.jsonl, so one that is skipped means nothing.
+const monthNumbers = 100_000
+
 // ownNumber returns the number that jrnl gave a file of the journal, or 0.
 func ownNumber(journal, file string) int {
 	plain, _ := segment.SplitExt(file)

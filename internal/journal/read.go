@@ -26,15 +26,15 @@ func Read(parts []Part, opts Options, newWorker func() Worker) error {
 	return (&reading{Options: opts}).run(parts, newWorker)
 }
 
-// Each calls visit for every entry, on one core.
-func Each(parts []Part, opts Options, visit func(*segment.Line) error) error {
+// Each calls visit for every entry, which is b.Line, on one core.
+func Each(parts []Part, opts Options, visit func(*segment.Block) error) error {
 	opts.Scan.Workers = 1
 	return (&reading{Options: opts, serial: true}).run(parts, func() Worker { return visitor(visit) })
 }
 
-type visitor func(*segment.Line) error
+type visitor func(*segment.Block) error
 
-func (v visitor) Entry(b *segment.Block) error { return v(&b.Line) }
+func (v visitor) Entry(b *segment.Block) error { return v(b) }
 func (v visitor) Commit(Place) error           { return nil }
 
 // A reading holds what Read carries from one commit to the next.

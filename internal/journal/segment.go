@@ -187,8 +187,8 @@ func (s *Segment) FirstTimestamp() int64 {
 		return first
 	}
 	opts := Options{Scan: segment.Options{BlockSize: 4096, Workers: 1}, SkipDamaged: true}
-	_ = Each([]Part{{Segment: s}}, opts, func(l *segment.Line) error {
-		first = l.TimestampMs
+	_ = Each([]Part{{Segment: s}}, opts, func(b *segment.Block) error {
+		first = b.Line.TimestampMs
 		return io.EOF
 	})
 	return first

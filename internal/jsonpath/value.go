@@ -126,7 +126,7 @@ func (p Path) find(dst []Value, v Value, hiddenToo bool) []Value {
 	}
 	step, i, n := p[0], 0, len(dst)
 	for m := range v.Members() {
-		if step.InArray && m.Key == nil && (step.Index == Every || step.Index == i) || !step.InArray && m.Is(step.Key) {
+		if step.takes(m, i) {
 			if !step.InArray && !hiddenToo {
 				dst = dst[:n]
 			}
@@ -135,4 +135,12 @@ func (p Path) find(dst []Value, v Value, hiddenToo bool) []Value {
 		i++
 	}
 	return dst
+}
+
+// takes reports whether s leads to m, the ith member of its parent.
+func (s Step) takes(m Member, i int) bool {
+	if s.InArray {
+		return m.Key == nil && (s.Index == Every || s.Index == i)
+	}
+	return m.Is(s.Key)
 }

@@ -71,7 +71,7 @@ func (k *Keeper) lastSeq(j *journal.Journal) (seq uint64, err error) {
 		if seg.Listed != nil {
 			seq = seg.Listed.LastSeq
 		} else if parts, lastErr := journal.Last([]journal.Part{{Segment: seg}}, 1, opts, nil); len(parts) > 0 || lastErr != nil {
-			err = cmp.Or(lastErr, journal.Each(parts, opts, func(l *segment.Line) error { seq = l.Seq; return nil }))
+			err = cmp.Or(lastErr, journal.Each(parts, opts, func(b *segment.Block) error { seq = b.Line.Seq; return nil }))
 		}
 		if seq != 0 || err != nil {
 			return seq, err

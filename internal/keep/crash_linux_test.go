@@ -62,8 +62,8 @@ func setUp(t *testing.T, live, tail string) {
 // seqs reads a journal as cat does.
 func seqs(dir string) (found []uint64, err error) {
 	err = on(dir, func(j *journal.Journal) error {
-		return journal.Each(journal.History{j}.Parts(), journal.Options{}, func(l *segment.Line) error {
-			found = append(found, l.Seq)
+		return journal.Each(journal.History{j}.Parts(), journal.Options{}, func(b *segment.Block) error {
+			found = append(found, b.Line.Seq)
 			return nil
 		})
 	})

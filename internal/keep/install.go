@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"jrnl/internal/fault"
 	"jrnl/internal/journal"
@@ -193,6 +194,22 @@ func Originals(j *journal.Journal) (dirs []string) {
 		}
 	}
 	return dirs
+}
+
+// Copies returns the files and directories in which jrnl holds entries of a
+// journal, or pieces of them, outside its segments.
+func Copies(j *journal.Journal) (paths []string) {
+	for _, dir := range []string{filepath.Join(j.Dir, segment.StateDir), j.StatePath()} {
+		entries, _ := os.ReadDir(dir) // no directory, no copies
+		for _, entry := range entries {
+			name := entry.Name()
+			isCut := strings.HasSuffix(name, ".cut") && strings.HasPrefix(name, j.Name)
+			if isCut || name == filepath.Base(RejectsFile) || dir == j.StatePath() && entry.IsDir() && name != draftDir {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
+	return paths
 }
 
 // Forget deletes the originals that installs have kept.

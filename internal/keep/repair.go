@@ -131,7 +131,8 @@ func (s *salvager) Line(b *segment.Block, out *Output) error {
 	}
 	if len(bytes.Trim(rest, "\x00 \t\r,[]")) > 0 || bytes.IndexByte(text, 0) >= 0 {
 		s.rejects = append(s.rejects, *l)
-		if l.Damage.Code != logentry.NotAnEntry && (l.Damage.Code != segment.TornTail || s.copier.current.Sealed) {
+		// A fragment before a record is a torn tail that a later write has buried.
+		if l.Plausible() && !l.Damage.HidesRecord && l.Damage.Code != logentry.NotAnEntry && (l.Damage.Code != segment.TornTail || s.copier.current.Sealed) {
 			s.lost++
 		}
 	}

@@ -90,7 +90,7 @@ func (c *copier) run() (result *Copy, err error) {
 		defer end()
 	}
 	result = &Copy{DryRun: c.DryRun, Out: c.Dir, Segments: len(sources)}
-	c.record = journal.Rewrite{Operation: c.Operation, At: time.Now().UTC(), RulesSHA256: c.Rules, Partial: c.j.Partial}
+	c.record = journal.Rewrite{Operation: c.Operation, At: time.Now().UTC(), RulesSHA256: c.Rules, Partial: c.j.Omitted > 0}
 	c.manifest = journal.Manifest{Active: filepath.Base(c.j.Active), Segments: slices.Clone(c.j.Pruned())}
 	for _, c.current = range sources {
 		if err := c.copySegment(result); err != nil {

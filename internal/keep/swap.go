@@ -110,7 +110,7 @@ func (s *session) endSwap(plan swapPlan) (err error) {
 	kept, originals := s.j.StatePath(stagedDir, keptDir), s.j.StatePath(plan.Originals)
 	if plan.Undo {
 		err = s.Disk.Remove(originals)
-	} else if err = s.Disk.Rename(kept, originals); errors.Is(err, fs.ErrNotExist) {
+	} else if err = s.Disk.Rename(kept, originals); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 		err = nil // an earlier run has moved them
 	}
 	switch {

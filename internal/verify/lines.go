@@ -8,6 +8,7 @@ import (
 	"jrnl/internal/journal"
 	"jrnl/internal/keyset"
 	"jrnl/pkg/logentry"
+	"jrnl/pkg/migrate"
 	"jrnl/pkg/segment"
 )
 
@@ -19,14 +20,16 @@ type note struct {
 	start  int
 	damage *logentry.Damage
 
-	seq, seqBefore uint64 // seqBefore is 0 for the block's first entry
-	key            logentry.Text
+	seq, seqBefore uint64        // seqBefore is 0 for the block's first entry
+	text           logentry.Text // the key, or what the gate's finding is about
+	err            error
 	hash           keyset.Hash
 }
 
 // A checker checks the lines of one block.
 type checker struct {
 	*verifier
+	gate     *migrate.Gate // nil without rules
 	notes    []note
 	tally    journal.Tally
 	lastSeq  uint64
@@ -60,9 +63,12 @@ func (c *checker) Process(at journal.Place) {
 		if l.Outcome == logentry.Succeeded && !b.Decoder.PayloadIsJSON() {
 			c.note(PayloadNotJSON, l)
 		}
+		if c.gate != nil && l.Outcome == logentry.Succeeded {
+			c.checkSchema(l)
+		}
 		if len(l.IdempotencyKey) > 0 {
 			n := c.note(DuplicateKey, l)
-			n.key, n.hash = l.IdempotencyKey, keyset.Of(l.IdempotencyKey.Value())
+			n.text, n.hash = l.IdempotencyKey, keyset.Of(l.IdempotencyKey.Value())
 		}
 		if !l.Terminated() {
 			c.note(UnterminatedRecord, l)
@@ -91,6 +97,8 @@ func (c *checker) Commit(at journal.Place) error {
 		case n.code == DuplicateKey && c.keys.Add(n.hash):
 		case n.code == SeqGap:
 			c.judgeSeq(at, n)
+		case n.err != nil || n.code == Unstamped:
+			c.judgeSchema(at, n)
 		case n.damage != nil:
 			c.judgeDamage(at, n)
 		default:
@@ -156,7 +164,7 @@ func (c *checker) judgeEntry(at journal.Place, n *note) {
 		message = fmt.Sprintf("the action succeeded, but its payload is not JSON (or is nested over %d deep), so it cannot be replayed", logentry.MaxDepth)
 		hint = "look at the entry, and at the code that recorded it"
 	case DuplicateKey:
-		key := fmt.Sprintf("%.200s", n.key.String())
+		key := fmt.Sprintf("%.200s", n.text.String())
 		message = fmt.Sprintf("idempotency key %q was used before, so the application would replay the action twice", key)
 		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first", path, fault.Word(key))
 	}

@@ -21,6 +21,10 @@ const (
 	SegmentOrder       logentry.Code = "segment-order"
 	SegmentUnlisted    logentry.Code = "segment-unlisted"
 	SegmentPruned      logentry.Code = "segment-pruned"
+	SchemaMismatch     logentry.Code = "schema-mismatch"
+	UnknownAction      logentry.Code = "unknown-action"
+	MigrationFailed    logentry.Code = "migration-failed"
+	Unstamped          logentry.Code = "unstamped"
 )
 
 // Codes returns every code that a finding can have.
@@ -30,6 +34,7 @@ func Codes() []logentry.Code {
 		logentry.VersionTooNew, logentry.BadField, logentry.NotAnEntry, logentry.BlankLine, logentry.Encoding,
 		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder, SegmentOrder,
 		journal.SegmentMissing, journal.SegmentChanged, journal.BadManifest, SegmentUnlisted, SegmentPruned,
+		SchemaMismatch, UnknownAction, MigrationFailed, Unstamped,
 	}
 }
 

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 
+	"jrnl/internal/evolve"
 	"jrnl/internal/fault"
 	"jrnl/internal/holder"
 	"jrnl/internal/journal"
@@ -17,6 +18,8 @@ type Options struct {
 	Ignore          []logentry.Code
 	MaxFindings     int // listed for each code; 0 for all
 	RequireManifest bool
+	Rules           evolve.Rules
+	RefuseUnstamped bool
 
 	// Copy is a manifest kept elsewhere, to check the one journal against.
 	Copy *journal.Manifest
@@ -26,6 +29,7 @@ type Options struct {
 type verifier struct {
 	Options
 	report *Report
+	namer  evolve.Namer
 
 	// Of the journal being read:
 	keys     *keyset.Set
@@ -54,7 +58,14 @@ func Run(h journal.History, opts Options) (*Report, error) {
 			r.Pruned += pruned.Entries
 		}
 	}
-	err := journal.Scan(h.Parts(), opts.Read, func() journal.BlockWorker { return &checker{verifier: v} })
+	v.namer = evolve.Namer{History: h, Read: opts.Read}
+	err := journal.Scan(h.Parts(), opts.Read, func() journal.BlockWorker {
+		c := &checker{verifier: v}
+		if opts.Rules.Catalog != nil || opts.Rules.Set != nil {
+			c.gate = opts.Rules.Gate()
+		}
+		return c
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -49,8 +49,8 @@ func inspect(t fataler, path string, data []byte, scan segment.Options, asStream
 	for i := range r.Findings {
 		r.Findings[i].Hint = "" // which differs for a stream
 	}
-	readErr = journal.Each(second.Parts(), opts, func(l *segment.Line) error {
-		lines = append(append(lines, l.Text...), '\n')
+	readErr = journal.Each(second.Parts(), opts, func(b *segment.Block) error {
+		lines = append(append(lines, b.Line.Text...), '\n')
 		return nil
 	})
 	return r, lines, skipped, readErr
