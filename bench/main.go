@@ -33,6 +33,8 @@ type race struct {
 	peer     string
 	setup    string // runs before each timed command
 	exit     int    // of jrnl
+	serves   bool   // a collector runs, with a journal at $URL
+	cpu      bool   // report the time on a core, and not on the clock
 	perEntry bool   // report entries a second too
 }
 
@@ -41,10 +43,27 @@ func main() {
 	size := flag.Int64("size", 1e9, "bytes in a data set")
 	runs := flag.Int("runs", 5, "timed runs of each command; the median counts")
 	dir := flag.String("dir", filepath.Join(os.TempDir(), "jrnl-bench"), "where data sets are made and kept")
+	post := flag.String("post", "", "only post each line of standard input to this URL")
+	only := flag.String("make", "", "only make this data set, in -dir")
 	flag.Parse()
-	if err := run(filepath.Join(*dir, fmt.Sprint(*size)), *size, *runs, regexp.MustCompile(flag.Arg(0))); err != nil {
+	var err error
+	switch {
+	case *post != "":
+		err = postLines(*post)
+	case *only != "":
+		err = makeData(*only, *dir, *size)
+	default:
+		err = run(filepath.Join(*dir, fmt.Sprint(*size)), *size, *runs, regexp.MustCompile(flag.Arg(0)))
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func self(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], args...)
+	cmd.Stderr = os.Stderr
+	return cmd
 }
 
 func run(dir string, size int64, runs int, pattern *regexp.Regexp) error {
@@ -59,7 +78,8 @@ func run(dir string, size int64, runs int, pattern *regexp.Regexp) error {
 			continue
 		}
 		data := filepath.Join(dir, r.data)
-		if err := makeData(r.data, data, size); err != nil {
+		// In a process of its own: a command's peak memory includes that of the one that starts it.
+		if err := self("-size", fmt.Sprint(size), "-dir", data, "-make", r.data).Run(); err != nil {
 			return err
 		}
 		if err := r.run(data, runs); err != nil {
@@ -111,11 +131,21 @@ func (r race) time(dir, command string, exit int) (took time.Duration, peak int6
 		var stderr strings.Builder
 		cmd := exec.Command("sh", "-c", script)
 		cmd.Dir, cmd.Stderr = dir, &stderr
+		if r.serves && script == command {
+			stop, err := serve(cmd)
+			if err != nil {
+				return 0, 0, err
+			}
+			defer stop()
+		}
 		start := time.Now()
 		if err = cmd.Run(); cmd.ProcessState == nil || err != nil && cmd.ProcessState.ExitCode() != exit {
 			return 0, 0, fmt.Errorf("%s: %w\n%s", script, err, &stderr)
 		}
 		took, peak = time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+		if r.cpu {
+			took = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		}
 	}
 	return took, peak, nil
 }

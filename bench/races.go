@@ -13,9 +13,10 @@ const columns = `{seq: 'UBIGINT', modelType: 'VARCHAR', entityKey: 'VARCHAR', ac
 	idempotencyKey: 'VARCHAR', v: 'UINTEGER', causalParentId: 'VARCHAR'}`
 
 // duckdb returns the command for a query, in which JOURNAL stands for the data set.
-func duckdb(query string) string {
+// Pairs of strings may follow, to replace in how that is read.
+func duckdb(query string, changes ...string) string {
 	source := "read_json('*.jsonl*', format = 'newline_delimited', columns = " + columns + ")"
-	return "duckdb -jsonlines -c " + fault.Word(strings.ReplaceAll(query, "JOURNAL", source))
+	return "duckdb -jsonlines -c " + fault.Word(strings.ReplaceAll(query, "JOURNAL", strings.NewReplacer(changes...).Replace(source)))
 }
 
 const (
@@ -32,26 +33,65 @@ const (
 		.[$e.entityKey] += ($e.payload | fromjson | .amountCents) * (if $e.actionType == "Deposit" then 1 else -1 end))`
 )
 
+const (
+	fresh     = "rm -rf ../out; sync"
+	unrelayed = "rm -rf ../out .jrnl; sync"
+)
+
 func races() []race {
-	return []race{
-		{name: "verify", data: "usual", jrnl: "jrnl verify", peerName: "DuckDB", peer: duckdb(verifyQuery)},
-		{name: "cat --entity", data: "usual", jrnl: "jrnl cat --entity acct-7", peerName: "DuckDB", peer: duckdb(entityQuery)},
-		{name: "stats", data: "usual", jrnl: "jrnl stats", peerName: "DuckDB", peer: duckdb(statsQuery)},
+	againstDuckDB := func(name, data, jrnl, query string) race {
+		return race{name: name, data: data, jrnl: jrnl, peerName: "DuckDB", peer: duckdb(query)}
+	}
+	all := []race{
+		againstDuckDB("verify", "usual", "jrnl verify", verifyQuery),
+		againstDuckDB("cat --entity", "usual", "jrnl cat --entity acct-7", entityQuery),
+		againstDuckDB("stats", "usual", "jrnl stats", statsQuery),
+		againstDuckDB("cat --where", "usual", "jrnl cat --where 'payload.amountCents=777'", `SELECT * FROM JOURNAL WHERE payload->>'amountCents' = '777'`),
+		againstDuckDB("cat --grep", "usual", "jrnl cat --grep 'Shop 77[0-9]'", `SELECT * FROM JOURNAL WHERE regexp_matches(payload, 'Shop 77[0-9]')`),
+		againstDuckDB("cat --expand", "usual", "jrnl cat --expand", `COPY (SELECT * REPLACE (payload::JSON AS payload) FROM JOURNAL) TO '/dev/null' (FORMAT json, USE_TMP_FILE false)`),
+		againstDuckDB("cat --format csv", "usual", "jrnl cat --format csv", `COPY (FROM JOURNAL) TO '/dev/null' (FORMAT csv, USE_TMP_FILE false)`),
 		{name: "tail -n 10", data: "usual", jrnl: "jrnl tail"},
-		{name: "tail -n 10, 1 MB", data: "1MB", jrnl: "jrnl tail"},
+		{name: "tail -n 10, 1 MB", data: "1 MB", jrnl: "jrnl tail"},
 		{
 			name: "seal --compress zstd", data: "usual", setup: "rm -rf ../out; mkdir ../out; ln app.jsonl ../out/app.000001.jsonl",
 			jrnl: "jrnl seal ../out --compress zstd", peerName: "sha256sum, zstd -T2", peer: "sha256sum app.jsonl && zstd -q -T2 app.jsonl -o ../out/app.zst",
 		},
-		{name: "append from a pipe", data: "usual", setup: "rm -rf ../out; sync", jrnl: "cat app.jsonl | jrnl append ../out/app.jsonl", perEntry: true},
+		{name: "append from a pipe", data: "usual", setup: fresh, jrnl: "cat app.jsonl | jrnl append ../out/app.jsonl", perEntry: true},
 		{name: "append one entry", data: "usual", setup: "test -e ../copy || (mkdir ../copy; cp app.jsonl ../copy; sync)", jrnl: "jrnl append ../copy/app.jsonl --action A"},
-		{name: "append one entry, 1 MB", data: "1MB", setup: "mkdir -p ../small; cp app.jsonl ../small; sync", jrnl: "jrnl append ../small/app.jsonl --action A"},
+		{name: "append one entry, 1 MB", data: "1 MB", setup: "mkdir -p ../small; cp app.jsonl ../small; sync", jrnl: "jrnl append ../small/app.jsonl --action A"},
 		{name: "verify --schemas", data: "usual", jrnl: "jrnl verify --schemas schemas.yaml", peerName: "jrnl verify", peer: "jrnl verify"},
 		{name: "fingerprint", data: "usual", jrnl: "jrnl fingerprint", peerName: "jrnl verify", peer: "jrnl verify"},
 		{
-			name: "migrate", data: "usual", setup: "rm -rf ../out; sync", jrnl: "jrnl migrate app.jsonl --migrations rename.yaml --out ../out",
+			name: "migrate", data: "usual", setup: fresh, jrnl: "jrnl migrate app.jsonl --migrations rename.yaml --out ../out",
 			peerName: "DuckDB", peer: duckdb(migrateQuery) + " && sync ../out",
 		},
+		{name: "redact", data: "usual", setup: fresh, jrnl: "jrnl redact --field payload.memo --out ../out"},
+		{name: "repair --out", data: "usual", setup: fresh, jrnl: "jrnl repair --out ../out"},
 		{name: "replay --reducer", data: "usual", jrnl: replayCommand, peerName: "jaq", peer: "jaq -nc " + fault.Word(reduce) + " app.jsonl"},
+		{name: "replay, one growing state", data: "usual", jrnl: "jrnl replay --model Account --reducer growing.star"},
+		{name: "replay, one growing state, 100 MB", data: "a tenth", jrnl: "jrnl replay --model Account --reducer growing.star"},
+		{name: "relay to a file", data: "usual", setup: unrelayed, jrnl: "jrnl relay --to ../out/app.jsonl", perEntry: true},
+		{name: "relay --batch 1000", data: "usual", setup: unrelayed, jrnl: "jrnl relay --batch 1000 --to $URL", perEntry: true, serves: true},
+		{name: "relay, one at a time", data: "1 MB", setup: unrelayed, jrnl: "jrnl relay --to $URL", peerName: "a bare Go client", peer: "$BENCH -post $URL <app.jsonl", serves: true},
+		{name: "relay -f, idle for 5 s (CPU)", data: "1 MB", setup: unrelayed + "; jrnl relay --to ../out/app.jsonl", jrnl: "timeout 5 jrnl relay -f --to ../out/app.jsonl", exit: 124, cpu: true},
+		{name: "verify, 100 MB", data: "a tenth", jrnl: "jrnl verify"},
 	}
+	for _, command := range []string{"verify --schemas schemas.yaml", "stats", "replay --model Account --reducer account.star"} {
+		all = append(all, race{name: "10 entries: " + strings.Fields(command)[0], data: "10 entries", jrnl: "jrnl " + command})
+	}
+	for _, data := range []string{"3 KB payloads", "1 MB payloads", "all keyed", "non-ASCII", "8 keys", "16 keys", "re-ordered", "CRLF", "5,000 segments", "gzip", "zstd"} {
+		all = append(all, againstDuckDB(data+": verify", data, "jrnl verify", verifyQuery))
+	}
+	return append(all,
+		race{name: "gzip: verify, and gzip alone", data: "gzip", jrnl: "jrnl verify", peerName: "gzip -t", peer: "gzip -t app.jsonl.gz"},
+		race{name: "zstd: verify, and zstd alone", data: "zstd", jrnl: "jrnl verify", peerName: "zstd -t", peer: "zstd -qt app.jsonl.zst"},
+		race{name: "all damaged: verify", data: "all damaged", jrnl: "jrnl verify", exit: 1, peerName: "DuckDB", peer: duckdb(verifyQuery, "columns =", "ignore_errors = true, columns =")},
+		race{name: "standard input: verify", data: "usual", jrnl: "cat app.jsonl | jrnl verify -", peerName: "DuckDB", peer: "cat app.jsonl | " + duckdb(verifyQuery, "*.jsonl*", "/dev/stdin")},
+		againstDuckDB("1M entities: stats", "1M entities", "jrnl stats", `SELECT modelType, entityKey, count(*) AS n FROM JOURNAL GROUP BY ALL ORDER BY n DESC LIMIT 5`),
+		race{name: "1M entities: replay", data: "1M entities", jrnl: replayCommand},
+		race{name: "5,000 segments: tail", data: "5,000 segments", jrnl: "jrnl tail"},
+		race{name: "5,000 segments: seal", data: "5,000 segments", setup: "rm -rf ../out; cp -al . ../out", jrnl: "jrnl seal ../out"},
+		race{name: "5,000 segments: migrate", data: "5,000 segments", setup: fresh, jrnl: "jrnl migrate --migrations rename.yaml --out ../out"},
+		race{name: "5,000 segments: compact", data: "5,000 segments", setup: fresh, jrnl: "jrnl compact --schemas coalesce.yaml --out ../out"},
+	)
 }

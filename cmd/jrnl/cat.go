@@ -18,10 +18,16 @@ its active file. A terminal gets one row for each entry. Anything else gets the
 stored lines, byte for byte.`,
 		Example: `  jrnl cat /var/log/bank --entity acct-7 --since 7d
   jrnl cat --where 'payload.amountCents>=500' --expand | jq .payload
-  jrnl cat --fields time,actionType,payload.memo --format csv > memos.csv`,
+  jrnl cat --fields time,actionType,payload.memo --format csv > memos.csv
+  jrnl cat https://logs.example.com/journals/laptop --since 24h --offline`,
 	}
 	l := a.newListing(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if r, query, err := l.remote(args); err != nil {
+			return err
+		} else if r != nil {
+			return l.readRemote(r, query, func(j *journal.Journal) error { return l.print(journal.History{j}.Parts(), l.options("", 0)) })
+		}
 		h, err := l.open(args)
 		if err != nil {
 			return err
@@ -39,6 +45,7 @@ stored lines, byte for byte.`,
 // A listing is the flags and the work that the commands which print entries share.
 type listing struct {
 	*input
+	remoteFlags
 	fields  string
 	printer render.EntryPrinter
 }
@@ -47,6 +54,7 @@ func (a *app) newListing(cmd *cobra.Command) *listing {
 	l := &listing{}
 	l.addFlags(cmd)
 	l.input = a.newInput(cmd).withFilters(cmd).withMigrations(cmd).withPaths(cmd).withSkipping(cmd)
+	l.addRemoteFlags(cmd)
 	return l
 }
 

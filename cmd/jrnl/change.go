@@ -11,6 +11,7 @@ import (
 	"jrnl/internal/fault"
 	"jrnl/internal/journal"
 	"jrnl/internal/keep"
+	"jrnl/internal/relay"
 	"jrnl/internal/render"
 	"jrnl/pkg/segment"
 )
@@ -47,6 +48,7 @@ func (c *change) compression() segment.Compression { return segment.Compression(
 
 func (c *change) prepare(label string, size int64) {
 	c.keeper.Disk, c.keeper.Read = c.disk(), c.options(label, size)
+	c.keeper.Outboxes = relay.Cursors
 }
 
 // each changes every journal that the path names, and reports all that was done,

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"jrnl/internal/fault"
 	"jrnl/internal/filter"
 	"jrnl/internal/journal"
+	"jrnl/internal/relay"
 	"jrnl/internal/render"
 	"jrnl/pkg/segment"
 )
@@ -68,13 +70,20 @@ func orDefault(paths []string) []string {
 	return paths
 }
 
+func (in *input) checkFlags() (err error) {
+	if in.filter, err = in.spec().Compile(time.Now()); err != nil {
+		return err
+	}
+	return in.loadRules()
+}
+
 // open checks the flags, and lists the journals. The caller closes them.
 func (in *input) open(paths []string) (h journal.History, err error) {
-	if in.filter, err = in.spec().Compile(time.Now()); err != nil {
+	if err := in.checkFlags(); err != nil {
 		return nil, err
 	}
-	if err := in.loadRules(); err != nil {
-		return nil, err
+	if slices.ContainsFunc(orDefault(paths), relay.IsURL) {
+		return nil, fault.Usage.New("only cat and tail read a URL").WithHint("jrnl cat URL | jrnl COMMAND - passes its entries on")
 	}
 	in.find.Stdin, in.find.Note = os.Stdin, func(note string) { in.Notef("%s", note) }
 	if h, err = journal.Find(orDefault(paths), in.find); err != nil {
@@ -126,12 +135,10 @@ func (in *input) options(label string, total int64) journal.Options {
 
 // newMatcher returns the judge of entries for one goroutine.
 func (in *input) newMatcher() journal.Matcher {
-	m := in.filter.Matcher()
-	match := func(b *segment.Block) (bool, error) { return m.Match(b.Line.Text, &b.Line.Entry), nil }
 	if in.rules.Set != nil {
-		return in.rules.Migrating(match)
+		return in.rules.Migrating(in.filter.NewMatcher())
 	}
-	return match
+	return in.filter.NewMatcher()
 }
 
 func usage(format string, args ...any) error { return fault.Usage.New(format, args...) }

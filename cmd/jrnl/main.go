@@ -93,6 +93,7 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 		{"Keep:", []*cobra.Command{a.rotate(), a.seal(), a.repair(), a.prune(), a.append(), a.install()}},
 		{"Evolve:", []*cobra.Command{a.fingerprint(), a.migrate(), a.redact()}},
 		{"Rebuild:", []*cobra.Command{a.replay(), a.compact()}},
+		{"Deliver:", []*cobra.Command{a.relay(), a.outbox(), a.serve()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -59,7 +59,7 @@ unless all of the selection passes.`,
 	r.addFlags(cmd)
 	r.input = a.newInput(cmd).withSchemas(cmd).withMigrations(cmd).withUnstamped(cmd).withPaths(cmd).withSkipping(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := r.checkFlags(); err != nil {
+		if err := r.checkOwnFlags(); err != nil {
 			return err
 		}
 		h, err := r.open(args)
@@ -89,7 +89,7 @@ func discard(f *os.File) func() {
 	return func() { _, _ = f.Close(), os.Remove(f.Name()) }
 }
 
-func (r *replaying) checkFlags() (err error) {
+func (r *replaying) checkOwnFlags() (err error) {
 	r.Until, r.Warn = math.MaxInt64, func(gap string) { r.Warnf("%s", gap) }
 	r.NewThread = func() *script.Thread {
 		return &script.Thread{MaxSteps: uint64(r.maxSteps), Print: func(text string) { r.Notef("%s", text) }}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
 	"jrnl/internal/journal"
 	"jrnl/internal/keep"
 	"jrnl/pkg/segment"
@@ -50,17 +49,11 @@ while it runs, rotate needs --reopen: a command that restarts it.`,
 			j.Close()
 		}
 		return c.each(args, "sealing", func(j *journal.Journal) error {
-			// A file that is named outright is an active file, unless jrnl knows better.
-			if seg := j.Segments; j.Partial && !seg[0].IsStream() {
-				if seg[0].Listed != nil || seg[0].Number() > 0 || seg[0].Path != seg[0].PlainPath() {
-					return fault.Usage.New("%s is sealed already", seg[0].Path).WithHint("name the active file, or its directory")
-				}
-				var err error
-				if j, err = journal.At(seg[0].Path); err != nil {
-					return err
-				}
-				defer j.Close()
+			j, err := journal.History{j}.Whole()
+			if err != nil {
+				return err
 			}
+			defer j.Close()
 			return c.keeper.Rotate(j, r)
 		})
 	}

@@ -39,6 +39,11 @@ With -f, go on printing new entries, each once, across any number of rotations.`
 	cmd.MarkFlagsMutuallyExclusive("lines", "cursor-file")
 	t.listing = a.newListing(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if r, query, err := t.remote(args); err != nil {
+			return err
+		} else if r != nil {
+			return t.runRemote(r, query)
+		}
 		h, err := t.open(args)
 		if err != nil {
 			return err
@@ -62,7 +67,7 @@ func (t *tailing) run(h journal.History) error {
 		return errors.Join(t.print(kept, journal.Options{Scan: opts.Scan}), err)
 	}
 	if t.follow || t.cursorFile != "" {
-		j, err := h.One()
+		j, err := h.Whole()
 		if err != nil {
 			return err
 		}
@@ -78,12 +83,31 @@ func (t *tailing) run(h journal.History) error {
 	return t.print(parts, opts)
 }
 
-func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) (err error) {
-	var saved journal.Cursor
+// startCursor reads the cursor file, if there is one, and starts the output.
+func (t *tailing) startCursor() (c journal.Cursor, err error) {
 	if t.cursorFile != "" {
-		if saved, err = journal.ReadCursor(t.cursorFile); err != nil {
-			return err
+		if c, err = journal.ReadCursor(t.cursorFile); err != nil {
+			return c, err
 		}
+	}
+	// Before anything is printed that could not be recorded.
+	if err := t.saveCursor(c); err != nil {
+		return c, err
+	}
+	return c, t.start()
+}
+
+func (t *tailing) saveCursor(c journal.Cursor) error {
+	if t.cursorFile == "" {
+		return nil
+	}
+	return c.Save(t.disk(), t.cursorFile)
+}
+
+func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) error {
+	saved, err := t.startCursor()
+	if err != nil {
+		return err
 	}
 	f := journal.Follow(j, saved, opts)
 	defer f.Close()
@@ -91,20 +115,15 @@ func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) (err e
 		if err := f.StartAtLast(int(t.lines), t.newMatcher); err != nil {
 			return err
 		}
-	} else if err := saved.Save(t.disk(), t.cursorFile); err != nil { // before anything is printed that it could not record
-		return err
-	}
-	if err := t.start(); err != nil {
-		return err
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
 	save := func() error {
-		if t.cursorFile == "" || f.Cursor() == saved {
+		if f.Cursor() == saved {
 			return nil
 		}
 		saved = f.Cursor()
-		return saved.Save(t.disk(), t.cursorFile)
+		return t.saveCursor(saved)
 	}
 	lastSave := time.Now()
 	f.Passed = func() error {
@@ -114,7 +133,7 @@ func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) (err e
 		lastSave = time.Now()
 		return save()
 	}
-	for {
+	for ; ctx.Err() == nil; pause(ctx, journal.PollInterval) {
 		err := f.Poll(t.newWorker)
 		if errors.Is(err, context.Canceled) {
 			err = nil
@@ -122,13 +141,11 @@ func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) (err e
 		if err := errors.Join(err, save()); err != nil || !t.follow {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(journal.PollInterval):
-		}
 	}
+	return nil
 }
+
+func pause(ctx context.Context, d time.Duration) { _ = journal.Sleep(ctx, d) } // the caller looks at ctx
 
 // untilInterrupted returns a context that ends at the first Ctrl-C or SIGTERM.
 // A second one kills the process.

@@ -74,9 +74,6 @@ func newField(name string, path jsonpath.Path) (Field, error) {
 // HoldsJSON reports whether the field starts at payload or result.
 func (f *Field) HoldsJSON() bool { return f.field == logentry.Payload || f.field == logentry.Result }
 
-// IsExtra reports whether the field starts at a key that the format does not define.
-func (f *Field) IsExtra() bool { return f.field == logentry.Unknown && f.Key != timeKey }
-
 // A Picker takes values out of entries. It serves one goroutine, and each
 // result lasts until the next call.
 type Picker struct {

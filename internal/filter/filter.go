@@ -13,6 +13,7 @@ import (
 	"jrnl/internal/fault"
 	"jrnl/internal/jsonpath"
 	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
 )
 
 // A Spec is filters as the user wrote them, by the names in Options. It is also
@@ -120,26 +121,20 @@ func (f *Filter) add(name, value string, now time.Time) (err error) {
 // Timed reports whether f limits the time.
 func (f *Filter) Timed() bool { return f.Since != math.MinInt64 || f.Until != math.MaxInt64 }
 
-// Fields returns the fields that f's conditions look at.
-func (f *Filter) Fields() (fields []Field) {
-	for _, c := range f.conditions {
-		fields = append(fields, c.field)
-	}
-	return fields
-}
-
-// A Matcher applies a Filter. It serves one goroutine.
-type Matcher struct {
+type matcher struct {
 	*Filter
 	picker Picker
 	text   []byte
 }
 
-// Matcher returns a new Matcher.
-func (f *Filter) Matcher() *Matcher { return &Matcher{Filter: f} }
+// NewMatcher returns a function, for one goroutine, that reports whether the entry
+// in b.Line passes every filter.
+func (f *Filter) NewMatcher() func(b *segment.Block) (bool, error) {
+	m := &matcher{Filter: f}
+	return func(b *segment.Block) (bool, error) { return m.match(b.Line.Text, &b.Line.Entry), nil }
+}
 
-// Match reports whether e, decoded from line, passes every filter.
-func (m *Matcher) Match(line []byte, e *logentry.Entry) bool {
+func (m *matcher) match(line []byte, e *logentry.Entry) bool {
 	if e.TimestampMs < m.Since || e.TimestampMs > m.Until || m.refused[e.Outcome] {
 		return false
 	}
@@ -167,7 +162,7 @@ type pattern struct {
 }
 
 // grep looks at each text value, and at the strings inside one that holds JSON.
-func (m *Matcher) grep(p pattern, line []byte, e *logentry.Entry) bool {
+func (m *matcher) grep(p pattern, line []byte, e *logentry.Entry) bool {
 	if !bytes.Contains(line, p.prefix) && !logentry.Text(line).Respelled() {
 		return false
 	}

@@ -3,6 +3,8 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,13 +31,15 @@ type Cursor struct {
 	After string `json:"after,omitempty"`
 }
 
+const maxBefore = 4096
+
 // advance returns the cursor after that many bytes and lines of a block of c's segment.
 func (c Cursor) advance(at Place, end int, lines int64) Cursor {
 	data := at.Block.Data[:end]
 	if at.Block.Offset == 0 {
 		c.Start = startSum(data)
 	}
-	last := data[bytes.LastIndexByte(data[:end-1], '\n')+1:]
+	last := data[max(end-maxBefore, bytes.LastIndexByte(data[:end-1], '\n')+1):]
 	c.Offset, c.Line = at.Block.Offset+int64(end), max(0, at.Position(lines, end).Line-1)
 	c.Before, c.BeforeBytes = Sum(last), int64(len(last))
 	return c
@@ -126,6 +130,24 @@ type cursorFile struct {
 	Cursor
 }
 
+// String returns the cursor as it is stored and sent: one line of JSON.
+func (c Cursor) String() string {
+	data, _ := json.Marshal(cursorFile{CursorFormat, c}) // it has only strings and integers
+	return string(data)
+}
+
+// ParseCursor reads what String returns.
+func ParseCursor(text string) (Cursor, error) {
+	var stored cursorFile
+	switch err := json.Unmarshal([]byte(text), &stored); {
+	case stored.Format > CursorFormat:
+		return Cursor{}, fmt.Errorf("the cursor has format %d, and this jrnl reads up to %d", stored.Format, CursorFormat)
+	case err != nil || stored.Format < 1 || stored.BeforeBytes < 0 || stored.BeforeBytes > min(stored.Offset, maxBefore):
+		return Cursor{}, errors.New("this is not a jrnl cursor")
+	}
+	return stored.Cursor, nil
+}
+
 // ReadCursor reads a cursor file. One that is absent or empty means the start.
 func ReadCursor(path string) (Cursor, error) {
 	data, err := os.ReadFile(path)
@@ -134,21 +156,14 @@ func ReadCursor(path string) (Cursor, error) {
 	} else if err != nil {
 		return Cursor{}, err
 	}
-	var stored cursorFile
-	switch err := json.Unmarshal(data, &stored); {
-	case stored.Format > CursorFormat:
-		return Cursor{}, fault.Config.New("%s: the cursor has format %d, and this jrnl reads up to %d", path, stored.Format, CursorFormat).WithHint("upgrade jrnl")
-	case err != nil || stored.Format < 1 || stored.BeforeBytes < 0 || stored.BeforeBytes > stored.Offset:
-		return Cursor{}, fault.Config.New("%s is not a jrnl cursor", path).WithHint("name a new file to start at the beginning")
+	c, err := ParseCursor(string(data))
+	if err != nil {
+		return c, fault.Config.New("%s: %w", path, err).WithHint("name a new file to start at the beginning")
 	}
-	return stored.Cursor, nil
+	return c, nil
 }
 
 // Save writes a cursor file.
 func (c Cursor) Save(disk durable.Disk, path string) error {
-	data, err := json.Marshal(cursorFile{CursorFormat, c})
-	if err != nil {
-		return err
-	}
-	return disk.Replace(path, append(data, '\n'), durable.Private)
+	return disk.Replace(path, []byte(c.String()+"\n"), durable.Private)
 }

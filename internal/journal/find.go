@@ -200,6 +200,21 @@ func (h History) One() (*Journal, error) {
 	return h[0], nil
 }
 
+// Whole is One for a job that follows a journal, and so cannot take a part of one.
+// A lone file whose name only looks sealed counts as an active file.
+func (h History) Whole() (*Journal, error) {
+	j, err := h.One()
+	if err != nil || !j.Partial {
+		return j, err
+	}
+	s := j.Segments[0]
+	if len(j.Segments) > 1 || !s.Sealed && j.Omitted > 0 || s.IsStream() || s.Listed != nil || s.Number() > 0 || s.Path != s.PlainPath() {
+		return nil, fault.Usage.New("this needs a whole journal, and not just %s", s.Path).WithHint("name its active file or its directory, without --no-sealed")
+	}
+	defer j.Close()
+	return At(s.Path)
+}
+
 // CheckSequential fails if the journals overlap in time, so that reading one
 // after another would not give the order in which things happened.
 func (h History) CheckSequential() error {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,6 +16,16 @@ import (
 
 // PollInterval is how often a journal is looked at for more. Polling works on any file system.
 const PollInterval = 100 * time.Millisecond
+
+// Sleep waits between two polls, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
 
 // A Follower reads a journal as it grows and rotates, each whole line once.
 type Follower struct {

@@ -11,7 +11,7 @@ import (
 )
 
 // A Matcher judges the entry in b.Line, for one goroutine.
-type Matcher func(b *segment.Block) (bool, error)
+type Matcher = func(b *segment.Block) (bool, error)
 
 // Last returns the end of parts that starts at the nth last entry that matches.
 // It reads backwards in windows that double, so its cost does not depend on what

@@ -11,11 +11,14 @@ import (
 	"jrnl/pkg/segment"
 )
 
-// KeyWindow is how long the idempotency keys of a sealed segment count for append.
-const KeyWindow = 24 * time.Hour
+// How long the idempotency keys of a sealed segment count.
+const (
+	KeyWindow = 24 * time.Hour   // for append
+	ForEver   = time.Duration(0) // for a sink, whose senders may come back at any time
+)
 
 // OpenWriter returns a Writer that knows the journal around its file. The keys of
-// sealed segments count for window after their sealing, or for ever if it is 0.
+// sealed segments count for window after their sealing.
 func (k *Keeper) OpenWriter(path string, window time.Duration, mended func(Step)) (*segment.Writer, error) {
 	if err := checkNotSealed(path); err != nil {
 		return nil, err
@@ -38,9 +41,12 @@ func (k *Keeper) OpenWriter(path string, window time.Duration, mended func(Step)
 				if sealed.Like = seg.Info(); seg.Listed != nil {
 					sealedAt = seg.Listed.SealedAt
 				}
-				if window == 0 || time.Since(sealedAt) < window {
+				if window == ForEver || time.Since(sealedAt) < window {
 					sealed.Keyed = append(sealed.Keyed, seg.Open)
 				}
+			}
+			if window == ForEver {
+				return sealed, k.addPrunedKeys(j, &sealed)
 			}
 			return sealed, nil
 		},

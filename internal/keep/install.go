@@ -204,7 +204,7 @@ func Copies(j *journal.Journal) (paths []string) {
 		for _, entry := range entries {
 			name := entry.Name()
 			isCut := strings.HasSuffix(name, ".cut") && strings.HasPrefix(name, j.Name)
-			if isCut || name == filepath.Base(RejectsFile) || dir == j.StatePath() && entry.IsDir() && name != draftDir {
+			if isCut || name == filepath.Base(RejectsFile) || dir == j.StatePath() && entry.IsDir() && name != draftDir && name != keysDir {
 				paths = append(paths, filepath.Join(dir, name))
 			}
 		}

@@ -54,7 +54,7 @@ type session struct {
 // with calls operate on a fresh listing, under the lock, once interrupted work is finished.
 func (k *Keeper) with(j *journal.Journal, operate func(*session) error) (err error) {
 	s := &session{Keeper: k}
-	if s.perm, err = permOf(j); err != nil {
+	if s.perm, err = PermOf(j); err != nil {
 		return err
 	}
 	if !k.DryRun {
@@ -76,9 +76,9 @@ func (k *Keeper) with(j *journal.Journal, operate func(*session) error) (err err
 	return operate(s)
 }
 
-// permOf returns the mode and owner of a journal's newest file, if this process
+// PermOf returns the mode and owner of a journal's newest file, if this process
 // can give them to others.
-func permOf(j *journal.Journal) (durable.Perm, error) {
+func PermOf(j *journal.Journal) (durable.Perm, error) {
 	info, _ := os.Stat(j.ManifestPath()) // all that is left of a journal may be its manifest
 	for _, s := range j.Segments {
 		if s.IsStream() {

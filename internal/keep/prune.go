@@ -78,6 +78,9 @@ func (s *session) delete(seg *journal.Segment) error {
 	if s.DryRun {
 		return nil
 	}
+	if err := s.keepKeys(seg); err != nil && !isFull(err) { // at worst an entry is stored twice
+		return err
+	}
 	if err := s.Disk.Touch(s.j.TombstonePath(seg.Listed), s.perm); err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ type copier struct {
 const unfinished = ".jrnl-unfinished"
 
 func (c *copier) run() (result *Copy, err error) {
-	if c.perm, err = permOf(c.j); err != nil {
+	if c.perm, err = PermOf(c.j); err != nil {
 		return nil, err
 	}
 	sources, err := c.sources()

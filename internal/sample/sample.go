@@ -117,7 +117,7 @@ func (s *Source) Lines(n int) (lines []byte) {
 
 // Write writes lines until they take up size bytes or more.
 func (s *Source) Write(w io.Writer, size int64) error {
-	buffered := bufio.NewWriterSize(w, 1<<20)
+	buffered := bufio.NewWriterSize(w, 64<<10)
 	for line := []byte(nil); size > 0; size -= int64(len(line)) {
 		line = s.Append(line[:0])
 		if _, err := buffered.Write(line); err != nil {
@@ -133,5 +133,5 @@ func (s *Source) WriteFile(path string, size int64) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.Write(f, size), f.Sync(), f.Close())
+	return errors.Join(s.Write(f, size), f.Close())
 }

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/journal"
+	"jrnl/internal/relay"
+	"jrnl/internal/render"
+)
+
+func (a *app) relay() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "relay [PATH] --to TARGET",
+		Short: "Deliver a journal to a file or a server, in order and once",
+		Long: `Send the entries that TARGET has not had yet. Each goes with an idempotency key
+that stays the same across retries, restarts and rotations. One pass exits 0 if
+all was sent, 4 if some still wait, and 1 if some are set aside.`,
+		Example: `  jrnl relay ~/notes --to https://logs.example.com/journals/laptop --batch 1000 -f
+  jrnl relay ~/notes --to https://notes.example.com --routes routes.yaml
+  jrnl relay /var/log/bank --model Account --to /srv/central/accounts.jsonl`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	var opts relay.Options
+	var routes string
+	c := &change{}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Target, "to", "", "deliver to this `TARGET`: a journal file or a URL")
+	flags.BoolVarP(&opts.Follow, "follow", "f", false, "keep running, wait out failures, and deliver new entries")
+	flags.Var((*count)(&opts.Batch), "batch", "send up to N entries in one request, as NDJSON")
+	flags.StringVar(&routes, "routes", "", "send the actions in this `FILE` to a REST back end")
+	flags.StringVar(&opts.Client.Health, "health", "/up", "probe this `PATH` while the server is offline")
+	flags.BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing the target")
+	addClientFlags(cmd, &opts.Client)
+	addUserFlag(cmd, &opts.User)
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	cmd.MarkFlagsMutuallyExclusive("batch", "routes")
+	c.input = a.newInput(cmd).withFilters(cmd).withSkipping(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
+		if routes != "" {
+			if !relay.IsURL(opts.Target) {
+				return usage("--routes needs a URL as the target")
+			}
+			if opts.Routes, err = relay.LoadRoutes(routes); err != nil {
+				return err
+			}
+		}
+		h, err := c.open(args)
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		j, err := source(h, opts.Target)
+		if err != nil {
+			return err
+		}
+		c.prepare("", 0)
+		if !opts.Follow && !a.json {
+			c.prepare("relaying", 0)
+		}
+		opts.Filters, opts.Keeper, opts.Mended = c.spec(), &c.keeper, a.mended
+		return a.runRelay(j, opts)
+	}
+	return cmd
+}
+
+func addClientFlags(cmd *cobra.Command, opts *relay.ClientOptions) {
+	opts.Token, opts.Timeout = os.Getenv("JRNL_TOKEN"), 30*time.Second
+	cmd.Flags().StringVar(&opts.TokenFile, "token-file", "", "read the server's token from this `FILE`, in place of $JRNL_TOKEN")
+	cmd.Flags().StringVar(&opts.CAFile, "ca-file", "", "trust the certificate authorities in this PEM `FILE`")
+	cmd.Flags().Var((*age)(&opts.Timeout), "timeout", "how long to wait for an answer")
+}
+
+func addUserFlag(cmd *cobra.Command, user *string) {
+	cmd.Flags().StringVar(user, "user", "", "the `NAME` of the user whose token it is")
+}
+
+// source returns the one journal that is not the target.
+func source(h journal.History, target string) (*journal.Journal, error) {
+	targetDir, _ := os.Stat(filepath.Dir(target)) // nil is no match
+	others := slices.DeleteFunc(slices.Clone(h), func(j *journal.Journal) bool {
+		dir, _ := os.Stat(j.Dir)
+		return os.SameFile(dir, targetDir) && filepath.Base(j.Active) == filepath.Base(target)
+	})
+	if len(others) == 0 {
+		return nil, usage("a journal cannot be relayed to itself")
+	}
+	return others.Whole()
+}
+
+// An eventLog prints events. They are buffered, since a batch makes thousands at once.
+type eventLog struct {
+	*app
+	mu    sync.Mutex
+	out   *bufio.Writer
+	timer *time.Timer
+	sent  int64
+}
+
+func (a *app) newEventLog() *eventLog {
+	l := &eventLog{app: a, out: bufio.NewWriterSize(a.Out.Data(), 64<<10)}
+	l.timer = time.AfterFunc(time.Hour, func() { _ = l.flush() }) // the next write meets any error
+	return l
+}
+
+func (l *eventLog) flush() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.out.Flush()
+}
+
+func (l *eventLog) add(e relay.Event) error {
+	if e.Event == "sent" {
+		l.sent++
+	}
+	switch {
+	case l.json:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.out.Available() < 4096 { // so that only whole lines are written
+			_ = l.out.Flush()
+		}
+		if l.out.Buffered() == 0 {
+			l.timer.Reset(10 * time.Millisecond)
+		}
+		return json.NewEncoder(l.out).Encode(e)
+	case e.Event == "failed":
+		l.Warnf("%s is set aside: %v", e.ID, &e.Refusal)
+	case e.Event == string(relay.Online):
+		l.Notef("online again")
+	case e.Event != "sent":
+		l.Warnf("%s: %s", e.Event, e.Message)
+	}
+	return nil
+}
+
+func (a *app) runRelay(j *journal.Journal, opts relay.Options) error {
+	ctx, stop := untilInterrupted()
+	defer stop()
+	log := a.newEventLog()
+	opts.Event = log.add
+	status, err := relay.Run(ctx, j, opts)
+	if err = cmp.Or(err, log.flush()); err == nil && !a.json {
+		err = a.report(nil, func(p *render.Page) {
+			p.Line(render.Plain("sent %s to %s", render.Count(log.sent, "entry"), status.Target))
+		})
+	}
+	switch path := fault.Word(j.Path()); {
+	case err != nil || opts.Follow && ctx.Err() != nil:
+		return err
+	case status.State == relay.Unauthorized && status.Pending > 0:
+		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), status.Cause).WithHint("give a new token of the same user, in $JRNL_TOKEN or --token-file")
+	case status.Pending > 0:
+		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), cmp.Or(status.Cause, "the pass was stopped, or a line is not yet ended")).
+			WithHint("nothing is lost; run jrnl relay again, or keep it running with -f")
+	case status.Failed > 0:
+		return fault.Refused.New("%s set aside", render.Count(status.Failed, "write")).WithHint("jrnl outbox list %s shows why", path)
+	}
+	return nil
+}

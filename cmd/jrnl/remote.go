@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/journal"
+	"jrnl/internal/relay"
+	"jrnl/internal/render"
+)
+
+// remoteFlags are for reading a collector's URL.
+type remoteFlags struct {
+	client  relay.ClientOptions
+	offline bool
+}
+
+func (r *remoteFlags) addRemoteFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&r.offline, "offline", false, "for a URL: keep a copy of the answer, and print that when no answer comes")
+	addClientFlags(cmd, &r.client)
+	addUserFlag(cmd, &r.client.User)
+}
+
+// remote returns the collector that the paths name and the query for it, or nil for files.
+func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
+	switch paths = orDefault(paths); {
+	case !slices.ContainsFunc(paths, relay.IsURL):
+		return nil, nil, nil
+	case len(paths) > 1:
+		return nil, nil, usage("a URL must be the only path")
+	}
+	if err := l.checkFlags(); err != nil {
+		return nil, nil, err
+	}
+	query := url.Values(l.spec())
+	if l.rules.Set != nil { // the filters are for the entries as they are once migrated
+		clear(query)
+	}
+	r, err := relay.NewRemote(paths[0], l.client)
+	return r, query, err
+}
+
+func (l *listing) readRemote(r *relay.Remote, query url.Values, use func(*journal.Journal) error) error {
+	stale := func(at time.Time) {
+		l.Warnf("offline: this copy is %s old, from %s UTC", render.Duration(time.Since(at).Milliseconds()), render.Time(at.UnixMilli()))
+	}
+	return r.Read(context.Background(), query, l.offline, stale, func(body io.Reader) error { return use(journal.Stream("the answer", body)) })
+}
+
+func (t *tailing) runRemote(r *relay.Remote, query url.Values) error {
+	if t.cursorFile == "" && (t.rules.Set == nil || t.follow) {
+		query.Set("last", t.lines.String())
+	}
+	if !t.follow && t.cursorFile == "" {
+		return t.readRemote(r, query, func(j *journal.Journal) error { return t.run(journal.History{j}) })
+	}
+	cursor, err := t.startCursor()
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted()
+	defer stop()
+	for wasOffline := false; ctx.Err() == nil; {
+		entries, next, err := r.Poll(ctx, query, cursor)
+		switch {
+		case err == nil:
+			query.Del("last")
+			err = journal.Read(journal.History{journal.Stream("the answer", bytes.NewReader(entries))}.Parts(), t.options("", 0), t.newWorker)
+			if wasOffline = false; err == nil && next != cursor {
+				cursor, err = next, t.saveCursor(next)
+			}
+		case t.follow && fault.Of(err).Kind == fault.Offline:
+			if !wasOffline && ctx.Err() == nil {
+				t.Warnf("%v; trying again", err)
+			}
+			wasOffline, err = true, nil
+		}
+		if err != nil || len(entries) == 0 && !t.follow {
+			return err
+		} else if len(entries) == 0 {
+			pause(ctx, time.Second)
+		}
+	}
+	return nil
+}

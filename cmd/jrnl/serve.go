@@ -1,0 +1,48 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"jrnl/internal/render"
+	"jrnl/internal/serve"
+)
+
+func (a *app) serve() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve DIR",
+		Short: "Collect journals over HTTP",
+		Long: `Run a collector: GET /up, POST /journals/NAME and GET /journals/NAME. A write is
+answered only once it is on disk, and a repeated key is never stored again. Off
+loopback it needs tokens and TLS.`,
+		Example: `  jrnl serve /srv/journals
+  jrnl serve /srv/journals --listen :7070 --tokens tokens.yaml --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.ExactArgs(1),
+	}
+	opts, c := serve.Options{MaxBody: 32 << 20}, &change{}
+	var tokens string
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:7070", "listen at this `ADDRESS`")
+	flags.StringVar(&tokens, "tokens", "", "admit the users in this `FILE`, which maps each token's SHA-256 to a name")
+	flags.StringVar(&opts.TLSCert, "tls-cert", "", "serve TLS with this certificate `FILE`")
+	flags.StringVar(&opts.TLSKey, "tls-key", "", "and this key `FILE`")
+	flags.Var((*size)(&opts.MaxBody), "max-body", "refuse a request larger than this")
+	flags.BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing a file")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	c.input = a.newInput(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
+		if tokens != "" {
+			if opts.Tokens, err = serve.LoadTokens(tokens); err != nil {
+				return err
+			}
+		}
+		c.prepare("", 0)
+		opts.Dir, opts.Keeper, opts.Warn = args[0], &c.keeper, func(text string) { a.Warnf("%s", text) }
+		opts.Listening = func(url string) error {
+			return a.report(map[string]string{"listening": url}, func(p *render.Page) { p.Line(render.Plain("listening on %s", url)) })
+		}
+		ctx, stop := untilInterrupted()
+		defer stop()
+		return serve.Run(ctx, opts)
+	}
+	return cmd
+}

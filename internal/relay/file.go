@@ -1,0 +1,50 @@
+package relay
+
+import (
+	"context"
+	"errors"
+
+	"jrnl/internal/keep"
+	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
+)
+
+// A fileSink is the sink for a journal file.
+type fileSink struct {
+	open func() (*segment.Writer, error)
+
+	writer  *segment.Writer
+	batch   segment.Batch
+	decoder logentry.Decoder
+}
+
+func newFileSink(path string, k *keep.Keeper, mended func(keep.Step)) *fileSink {
+	return &fileSink{open: func() (*segment.Writer, error) { return k.OpenWriter(path, keep.ForEver, mended) }}
+}
+
+func (f *fileSink) send(_ context.Context, writes []Write) (err error) {
+	f.batch.Reset()
+	var e logentry.Entry
+	for i := range writes {
+		if err := f.decoder.Decode(writes[i].Body, &e); err != nil {
+			return err
+		}
+		f.batch.Add(&e)
+	}
+	if f.writer == nil {
+		f.writer, err = f.open()
+	}
+	if err == nil {
+		_, err = f.writer.Write(&f.batch)
+	}
+	if busy, ok := errors.AsType[*segment.BusyError](err); ok && !busy.Unsure || errors.Is(err, segment.ErrLocked) {
+		return &delay{Connection: Retrying, err: err}
+	}
+	return err
+}
+
+func (f *fileSink) close() {
+	if f.writer != nil {
+		_ = f.writer.Close() // nothing waits in it
+	}
+}

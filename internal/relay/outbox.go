@@ -1,0 +1,244 @@
+// Package relay delivers a journal to a file or a server, in order and once, and
+// reads journals from a collector. With package serve, it is all of jrnl that
+// uses the network.
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"jrnl/internal/durable"
+	"jrnl/internal/fault"
+	"jrnl/internal/filter"
+	"jrnl/internal/journal"
+	"jrnl/internal/keep"
+)
+
+// Format is the format number of the outboxes, and the offline copies, that this build writes.
+const Format = 1
+
+const (
+	outboxPrefix = "outbox-"
+	stateFile    = "state.json"
+	progressFile = "progress"
+)
+
+// Terms say what an outbox delivers. They cannot change, since its cursor has
+// passed all that they left out.
+type Terms struct {
+	Target  string      `json:"target"`
+	User    string      `json:"user,omitempty"`
+	Filters filter.Spec `json:"filters,omitempty"`
+	Routes  []*Route    `json:"routes,omitempty"`
+}
+
+// A Connection is the state that the target was last found in.
+type Connection string
+
+// The connection states.
+const (
+	Idle         Connection = "idle" // nothing has been sent yet
+	Online       Connection = "online"
+	Offline      Connection = "offline"
+	Retrying     Connection = "retrying" // the server answers, but asks for patience
+	Unauthorized Connection = "unauthorized"
+)
+
+// A place is how far a journal has been delivered.
+type place struct {
+	Cursor  journal.Cursor `json:"cursor"`
+	Ordinal int64          `json:"ordinal"` // entries before the cursor
+}
+
+// An Outbox is a journal's deliveries to one target.
+type Outbox struct {
+	Format  int       `json:"format"`
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"` // from which a filter such as --since 3h counts
+	Terms
+	place
+	Connection Connection `json:"state"`
+	Since      time.Time  `json:"since"`
+
+	journal *journal.Journal
+	dir     string
+	disk    durable.Disk
+	perm    durable.Perm
+}
+
+// Outboxes returns the outboxes of a journal.
+func Outboxes(j *journal.Journal, disk durable.Disk) (all []*Outbox, err error) {
+	entries, err := os.ReadDir(j.StatePath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), outboxPrefix) {
+			o := &Outbox{journal: j, dir: j.StatePath(entry.Name()), disk: disk}
+			if err := o.load(); err == nil {
+				all = append(all, o)
+			} else if !errors.Is(err, fs.ErrNotExist) { // else it is being made or closed
+				return nil, err
+			}
+		}
+	}
+	return all, err
+}
+
+// Cursors returns how far each outbox of a journal has delivered, by target.
+func Cursors(j *journal.Journal) (map[string]journal.Cursor, error) {
+	all, err := Outboxes(j, durable.Disk{})
+	cursors := map[string]journal.Cursor{}
+	for _, o := range all {
+		// What a power cut could take back does not count as delivered.
+		var durably Outbox
+		err = cmp.Or(err, readJSON(filepath.Join(o.dir, stateFile), &durably))
+		cursors[o.Target] = durably.Cursor
+	}
+	return cursors, err
+}
+
+// readJSON reads one of an outbox's files.
+func readJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var head struct{ Format int }
+	if err = json.Unmarshal(data, &head); head.Format > Format {
+		return fault.IO.New("%s has format %d, and this jrnl reads up to %d", path, head.Format, Format).WithHint("upgrade jrnl")
+	}
+	if err = cmp.Or(err, json.Unmarshal(data, v)); err != nil || head.Format < 1 {
+		return fault.Damage.New("%s is damaged", path).WithHint("restore it from a backup; a new outbox would deliver all again, under new keys")
+	}
+	return nil
+}
+
+func (o *Outbox) writeJSON(name string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	return o.disk.Replace(filepath.Join(o.dir, name), append(data, '\n'), o.perm)
+}
+
+func (o *Outbox) load() error {
+	path := filepath.Join(o.dir, stateFile)
+	info, err := os.Stat(path)
+	if err = cmp.Or(err, readJSON(path, o)); err != nil {
+		return err
+	}
+	o.perm = durable.PermOf(info)
+	for _, r := range o.Routes {
+		if err := r.compile(); err != nil {
+			return fault.Damage.New("%s: %w", path, err)
+		}
+	}
+	noted, _ := os.ReadFile(filepath.Join(o.dir, progressFile)) // without it, some entries are sent again
+	var later place
+	if sum, text, _ := bytes.Cut(bytes.TrimSpace(noted), []byte(" ")); string(sum) == journal.Sum(append(slices.Clip(text), o.ID...)) &&
+		json.Unmarshal(text, &later) == nil && later.Ordinal > o.Ordinal {
+		o.place = later
+	}
+	return nil
+}
+
+// note records the place without syncing it. That is cheap enough to do after each
+// delivery, so that a relay that is killed repeats at most one.
+func (o *Outbox) note(progress *os.File) error {
+	text, err := json.Marshal(o.place)
+	if err == nil {
+		_, err = progress.WriteAt(fmt.Appendf(nil, "%-1023s\n", journal.Sum(append(text, o.ID...))+" "+string(text)), 0)
+	}
+	return err
+}
+
+func (o *Outbox) save() error { return o.writeJSON(stateFile, o) }
+
+// lock takes one of the outbox's locks. They stand beside it, so as to outlast its closing.
+func (o *Outbox) lock(name string, wait time.Duration) (func(), error) {
+	return o.disk.Lock(o.dir+"."+name, o.perm, wait)
+}
+
+// open returns the outbox for a target, which is made if need be, under its lock.
+// Terms that are left out are the ones that it remembers.
+func open(j *journal.Journal, terms Terms, disk durable.Disk, now time.Time) (o *Outbox, unlock func(), err error) {
+	o = &Outbox{journal: j, dir: j.StatePath(outboxPrefix + journal.Sum([]byte(terms.Target))[:16]), disk: disk}
+	if o.perm, err = keep.PermOf(j); err != nil {
+		return nil, nil, err
+	}
+	o.perm.Mode |= 0o600
+	if unlock, err = o.lock("lock", time.Second); err != nil {
+		return nil, nil, err
+	}
+	if err = o.load(); errors.Is(err, fs.ErrNotExist) {
+		o.Format, o.ID, o.Created, o.Terms, o.Connection, o.Since = Format, strings.ToLower(rand.Text()[:16]), now, terms, Idle, now
+		if err = disk.Remove(o.dir); err == nil {
+			err = disk.Mkdir(o.dir, o.perm)
+		}
+	} else if err == nil {
+		err = o.agree(terms)
+	}
+	if err == nil {
+		err = o.save()
+	}
+	if err != nil {
+		unlock()
+	}
+	return o, unlock, err
+}
+
+func (o *Outbox) agree(terms Terms) error {
+	sameRoute := func(a, b *Route) bool { return a.Spec == b.Spec }
+	differs := ""
+	switch {
+	case terms.User != "" && o.User != "" && terms.User != o.User:
+		differs = "another user, " + o.User
+	case len(terms.Filters) > 0 && !maps.EqualFunc(terms.Filters, o.Filters, slices.Equal):
+		differs = fmt.Sprintf("other filters, %v", o.Filters)
+	case terms.Routes != nil && !slices.EqualFunc(terms.Routes, o.Routes, sameRoute):
+		differs = "other routes"
+	}
+	if o.User = cmp.Or(o.User, terms.User); differs == "" {
+		return nil
+	}
+	return fault.Usage.New("the outbox for %s was made with %s", o.Target, differs).
+		WithHint("leave the flags out to go on as before, or end it with jrnl outbox close %s", fault.Word(o.journal.Path()))
+}
+
+// Close signs out. Unless discard is set, it refuses while anything waits or is set aside.
+func (o *Outbox) Close(read journal.Options, discard bool) error {
+	unlock, err := o.lock("lock", time.Second)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !discard {
+		status, err := o.Status(read, 0)
+		if err != nil {
+			return err
+		}
+		if status.Pending+status.Failed > 0 {
+			return fault.PendingChanges.New("%d writes to %s are waiting, and %d are set aside", status.Pending, o.Target, status.Failed).
+				WithHint("jrnl relay delivers them, and jrnl outbox list shows them; --discard gives them up")
+		}
+	}
+	if err := ClearCopies(o.Target); err != nil {
+		return err
+	}
+	if err := o.disk.Remove(filepath.Join(o.dir, stateFile)); err != nil {
+		return err
+	}
+	return o.disk.Remove(o.dir)
+}

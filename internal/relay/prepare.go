@@ -1,0 +1,98 @@
+package relay
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"strconv"
+
+	"jrnl/internal/filter"
+	"jrnl/internal/journal"
+	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
+)
+
+// A draft is a write that still lacks its ordinal, which only the commit knows.
+type draft struct {
+	Write
+	nth     int64 // among the block's entries, from 1
+	index   int64 // of its line in the block
+	end     int   // of its line in the block
+	lineSum [8]byte
+	keyAt   int   // where in Body the key goes, or 0
+	err     error // why no request can be made of it
+}
+
+// A preparer turns the entries that an outbox delivers into writes.
+type preparer struct {
+	outbox *Outbox
+	match  journal.Matcher
+	picker filter.Picker
+	commit func(at journal.Place, entries int64, drafts []draft) error
+
+	entries int64
+	drafts  []draft
+	bodies  []byte
+}
+
+func (o *Outbox) preparers(commit func(journal.Place, int64, []draft) error) (func() journal.Worker, error) {
+	f, err := o.Filters.Compile(o.Created)
+	return func() journal.Worker { return &preparer{outbox: o, match: f.NewMatcher(), commit: commit} }, err
+}
+
+// keySize is the length of a key that is made here: the outbox's id, an ordinal, and a hash of the line.
+const (
+	ordinalDigits = 12
+	keySize       = 16 + 1 + ordinalDigits + 1 + 16
+)
+
+// blankKey is a JSON string that holds room for a key. No line has its NULs.
+var blankKey = []byte(`"` + string(make([]byte, keySize)) + `"`)
+
+func (p *preparer) Entry(b *segment.Block) error {
+	l := &b.Line
+	p.entries++
+	if ok, err := p.match(b); !ok {
+		return err
+	}
+	d, from := draft{Write: Write{Method: http.MethodPost}, nth: p.entries, index: l.Index, end: l.End()}, len(p.bodies)
+	switch route := routeOf(p.outbox.Routes, &l.Entry); {
+	case route != nil && l.Outcome == logentry.Succeeded:
+		d.Write, d.err = route.request(&p.picker, &l.Entry)
+		p.bodies = l.Payload.AppendValue(p.bodies)
+	case p.outbox.Routes != nil:
+		return nil
+	case len(l.IdempotencyKey) > 0:
+		p.bodies = append(p.bodies, l.Text...)
+	default:
+		p.bodies = l.AppendChanged(p.bodies, l.Text, logentry.Change{Field: logentry.IdempotencyKey, Value: blankKey})
+		d.keyAt = bytes.IndexByte(p.bodies[from:], 0)
+	}
+	if d.Body, d.Key = p.bodies[from:], l.IdempotencyKey.String(); d.Key == "" {
+		sum := sha256.Sum256(l.Text)
+		d.lineSum = [8]byte(sum[:])
+	}
+	p.drafts = append(p.drafts, d)
+	return nil
+}
+
+func (p *preparer) Commit(at journal.Place) error {
+	err := p.commit(at, p.entries, p.drafts)
+	// The bodies may wait for a batch to fill, so they are not reused.
+	p.entries, p.drafts, p.bodies = 0, p.drafts[:0], make([]byte, 0, len(p.bodies)+len(p.bodies)/16)
+	return err
+}
+
+// number gives a draft its id and its key.
+func (o *Outbox) number(d *draft, ordinal int64) {
+	var buf [keySize]byte
+	digits := strconv.AppendInt(buf[:0], ordinal, 10)
+	if d.ID = o.ID[:4] + "-" + string(digits); d.Key != "" {
+		return
+	}
+	key := append(append(append(make([]byte, 0, keySize), o.ID...), "-000000000000"[:1+ordinalDigits-len(digits)]...), digits...)
+	if d.Key = string(hex.AppendEncode(append(key, '-'), d.lineSum[:])); d.keyAt > 0 {
+		copy(d.Body[d.keyAt:], d.Key)
+	}
+}

@@ -1,0 +1,273 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"jrnl/internal/fault"
+	"jrnl/internal/journal"
+	"jrnl/internal/keep"
+	"jrnl/pkg/segment"
+)
+
+// Options say how a relay runs.
+type Options struct {
+	Terms
+	Client ClientOptions
+	Keeper *keep.Keeper
+	Batch  int // entries in one request; 0 sends each on its own
+	Follow bool
+
+	Event  func(Event) error
+	Mended func(keep.Step)
+
+	// Now and Sleep stand in for the clock, if they are set.
+	Now   func() time.Time
+	Sleep func(context.Context, time.Duration) error
+}
+
+// An Event is sent, failed, offline or online; or else retrying or unauthorized,
+// for a server that answers but takes nothing yet.
+type Event struct {
+	Event string `json:"event"`
+	ID    string `json:"id,omitempty"`
+	Key   string `json:"idempotencyKey,omitempty"`
+	Refusal
+}
+
+// maxBatchBytes ends a batch early, to bound memory on both sides.
+const maxBatchBytes = 4 << 20
+
+type relay struct {
+	Options
+	outbox   *Outbox
+	sink     sink
+	server   *server // the sink, if it is one
+	follower *journal.Follower
+	progress *os.File
+
+	setAside map[string]bool // by id, so that a restart does not send them again
+	ordinal  int64           // entries that the follower has passed
+	queue    []Write
+	queued   int // bytes
+	saved    place
+	savedAt  time.Time
+
+	announced bool // this run has reported the state of the connection
+}
+
+// Run delivers what a journal's outbox has not, and returns what is left. With
+// Follow it goes on until ctx ends. It takes over j.
+func Run(ctx context.Context, j *journal.Journal, opts Options) (status *Status, err error) {
+	r, end, err := start(j, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	// What is written from now on is for the next pass, and does not count as waiting.
+	before, err := j.Relist()
+	if err != nil {
+		return nil, err
+	}
+	defer before.Close()
+
+	err = r.run(ctx)
+	r.outbox.journal = before
+	waits, isDelay := errors.AsType[*delay](err)
+	if isDelay || ctx.Err() != nil {
+		err = nil
+	}
+	if err := cmp.Or(err, r.checkpoint(true)); err != nil {
+		return nil, err
+	}
+	if status, err = r.outbox.status(r.Keeper.Read, 0, isDelay || ctx.Err() != nil); isDelay && err == nil {
+		status.Cause = waits.Error()
+	}
+	return status, err
+}
+
+func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
+	r = &relay{Options: opts, setAside: map[string]bool{}}
+	if r.Now == nil {
+		r.Now, r.Sleep = time.Now, journal.Sleep
+	}
+	closeSink := func() {}
+	if IsURL(r.Target) {
+		c, err := newClient(r.Target, r.Client)
+		if err != nil {
+			return nil, nil, err
+		}
+		r.server = &server{c, r.Batch > 0, r.Now}
+		r.sink, r.Target = r.server, c.base.String()
+	} else if r.Target, err = filepath.Abs(r.Target); err == nil {
+		file := newFileSink(r.Target, r.Keeper, r.Mended)
+		r.sink, closeSink, r.Batch = file, file.close, cmp.Or(r.Batch, maxBatchBytes)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	o, unlock, err := open(j, r.Terms, r.Keeper.Disk, r.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.server != nil {
+		r.server.User = o.User
+	}
+	r.outbox, r.ordinal, r.saved, r.savedAt = o, o.Ordinal, o.place, r.Now()
+	r.follower = journal.Follow(j, o.Cursor, r.Keeper.Read)
+	r.follower.Measure, r.follower.Passed = r.measure, r.passed
+	end = func() {
+		_ = r.progress.Close() // it is never relied on
+		r.follower.Close()
+		closeSink()
+		unlock()
+	}
+	if err = o.disk.Touch(filepath.Join(o.dir, progressFile), o.perm); err == nil {
+		r.progress, err = os.OpenFile(filepath.Join(o.dir, progressFile), os.O_WRONLY, 0)
+	}
+	if o.Routes != nil && r.Batch > 0 {
+		err = fault.Usage.New("routes make one request of each entry, so they need a URL, and no --batch")
+	}
+	if err != nil {
+		end()
+	}
+	return r, end, err
+}
+
+func (r *relay) run(ctx context.Context) error {
+	newWorker, err := r.outbox.preparers(func(at journal.Place, entries int64, drafts []draft) error { return r.commit(ctx, at, entries, drafts) })
+	for err == nil {
+		if err = r.resend(ctx); err != nil {
+			break
+		}
+		var sending sendError
+		if err = r.follower.Poll(newWorker); errors.As(err, &sending) {
+			return sending.error
+		}
+		// Damage ends the reading, but what came before it is still delivered.
+		if err = cmp.Or(r.flush(ctx, place{r.follower.Cursor(), r.ordinal}), err, r.checkpoint(true)); err != nil || !r.Follow {
+			break
+		}
+		err = r.Sleep(ctx, 2*journal.PollInterval)
+	}
+	return err
+}
+
+// A sendError comes from the target, and not from the journal.
+type sendError struct{ error }
+
+// measure lets only whole, durable lines out. The lock keeps out a write that may yet be rolled back.
+func (r *relay) measure(s *journal.Segment, f *segment.File, measure func() error) error {
+	unlock, err := r.Keeper.LockActive(s.Journal.Active, r.outbox.perm)
+	if err != nil {
+		return err
+	}
+	err = measure()
+	unlock()
+	return cmp.Or(err, r.Keeper.Disk.Sync(f.OS()))
+}
+
+func (r *relay) commit(ctx context.Context, at journal.Place, entries int64, drafts []draft) error {
+	for i := range drafts {
+		d, ordinal := &drafts[i], r.ordinal+drafts[i].nth
+		var err error
+		switch r.outbox.number(d, ordinal); {
+		case r.setAside[d.ID]:
+		case d.err != nil:
+			err = r.refuse(d.Write, &Refusal{Reason: "refused", Message: d.err.Error()})
+		default:
+			r.queue, r.queued = append(r.queue, d.Write), r.queued+len(d.Body)
+		}
+		if err == nil && (len(r.queue) >= r.Batch || r.queued >= maxBatchBytes) {
+			err = r.flush(ctx, place{r.follower.CursorAfter(at, d.index, d.end), ordinal})
+		}
+		if err != nil {
+			return sendError{err}
+		}
+	}
+	r.ordinal += entries
+	return nil
+}
+
+func (r *relay) passed() error {
+	if len(r.queue) == 0 {
+		r.outbox.place = place{r.follower.Cursor(), r.ordinal}
+	}
+	return r.checkpoint(false)
+}
+
+// flush delivers the queue. Only then does the outbox move to the place after it.
+func (r *relay) flush(ctx context.Context, after place) error {
+	if len(r.queue) > 0 {
+		if err := r.deliver(ctx, r.queue); err != nil {
+			return err
+		}
+	}
+	clear(r.queue)
+	if r.queue, r.queued = r.queue[:0], 0; r.outbox.place == after {
+		return nil
+	}
+	r.outbox.place = after
+	return cmp.Or(r.outbox.note(r.progress), r.checkpoint(false))
+}
+
+// checkpoint syncs the outbox's place: now, or else if a second has gone by. After
+// a power cut what came since is sent again, under the same keys.
+func (r *relay) checkpoint(now bool) error {
+	if r.saved == r.outbox.place || !now && r.Now().Sub(r.savedAt) < time.Second {
+		return nil
+	}
+	r.saved, r.savedAt = r.outbox.place, r.Now()
+	return r.outbox.save()
+}
+
+// deliver returns once each of the writes is sent or set aside.
+func (r *relay) deliver(ctx context.Context, writes []Write) error {
+	err := r.persist(ctx, func() error { return r.sink.send(ctx, writes) })
+	refusal, isRefusal := errors.AsType[*Refusal](err)
+	switch {
+	case isRefusal && len(writes) > 1: // too large, or one of them is at fault
+		for half := range slices.Chunk(writes, (len(writes)+1)/2) {
+			if err := r.deliver(ctx, half); err != nil {
+				return err
+			}
+		}
+		return nil
+	case isRefusal:
+		return r.refuse(writes[0], refusal)
+	}
+	for i := 0; i < len(writes) && err == nil; i++ {
+		err = r.Event(Event{Event: "sent", ID: writes[i].ID, Key: writes[i].Key})
+	}
+	return err
+}
+
+func (r *relay) refuse(w Write, why *Refusal) error {
+	if err := r.outbox.store(&Item{Write: w, Status: failed, Refusal: *why, At: r.Now()}); err != nil {
+		return err
+	}
+	r.setAside[w.ID] = true
+	return r.Event(Event{"failed", w.ID, w.Key, *why})
+}
+
+// resend sends the writes that were set aside, and that the user has asked to retry.
+func (r *relay) resend(ctx context.Context) error {
+	ids, err := r.outbox.itemIDs()
+	for status, ids := range ids {
+		for _, id := range ids {
+			r.setAside[id] = true
+			if status == pending && err == nil {
+				err = r.persist(ctx, func() error { return r.outbox.attempt(ctx, r.sink, id, r.Event) })
+			}
+			if _, isRefusal := errors.AsType[*Refusal](err); isRefusal {
+				err = nil
+			}
+		}
+	}
+	return err
+}
