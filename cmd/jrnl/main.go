@@ -20,6 +20,9 @@ func main() { os.Exit(run(os.Args[1:])) }
 // errReported ends a command whose own output has shown that the data has a problem.
 var errReported = errors.New("reported")
 
+// buildCommands are there only in the build that makes the man pages.
+var buildCommands []*cobra.Command
+
 // An app is what all commands share.
 type app struct {
 	render.Console
@@ -101,6 +104,7 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(buildCommands...)
 	finish(root)
 	return root
 }

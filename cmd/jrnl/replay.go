@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
-	"runtime/debug"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -136,8 +136,9 @@ func (r *replaying) printStates(h journal.History) error {
 			return page.Flush()
 		}
 	}
-	// Each payload becomes garbage at once. Without some room, a small state would be traced over and over.
-	defer debug.SetGCPercent(debug.SetGCPercent(200))
+	// Each payload becomes garbage at once. This memory is never touched, but it keeps
+	// the collector from running every few megabytes while the state is small.
+	defer runtime.KeepAlive(make([]byte, 48<<20))
 	outcome, err := replay.Reduce(h, r.Options)
 	r.StopProgress()
 	if err := cmp.Or(err, held.Flush()); err != nil {

@@ -71,6 +71,16 @@ func (d *Draft) Sync() error {
 	return d.file.Close()
 }
 
+// Keep leaves the draft where it is, for a directory that is itself a draft. Its
+// name is durable once that directory is synced.
+func (d *Draft) Keep() error {
+	err := d.Sync()
+	if err == nil {
+		d.file = nil
+	}
+	return err
+}
+
 // Create gives the draft a name that must be free.
 func (d *Draft) Create(path string) error { return d.publish(path, d.disk.Rename) }
 

@@ -74,6 +74,14 @@ func newField(name string, path jsonpath.Path) (Field, error) {
 // HoldsJSON reports whether the field starts at payload or result.
 func (f *Field) HoldsJSON() bool { return f.field == logentry.Payload || f.field == logentry.Result }
 
+// Stored returns f's text in e, if f is just one of the entry's text fields and is present.
+func (f *Field) Stored(e *logentry.Entry) logentry.Text {
+	if text := e.Text(f.field); text != nil && len(f.Inside) == 0 {
+		return *text
+	}
+	return nil
+}
+
 // A Picker takes values out of entries. It serves one goroutine, and each
 // result lasts until the next call.
 type Picker struct {

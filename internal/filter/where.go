@@ -24,6 +24,9 @@ type condition struct {
 	text   []byte
 	number jsonpath.Decimal
 	last   jsonpath.Decimal // the end of the literal's range: only a date has one
+
+	integer   int64
+	isInteger bool
 }
 
 var operators = []struct {
@@ -75,6 +78,8 @@ func (c *condition) setLiteral(literal string, now time.Time) error {
 	if c.kind == jsonpath.Number {
 		c.number = jsonpath.ParseDecimal(c.text)
 		c.last = c.number
+		n, err := strconv.ParseInt(string(c.text), 10, 64)
+		c.integer, c.isInteger = n, err == nil
 	}
 	return nil
 }
@@ -95,6 +100,10 @@ func (c *condition) meets(v jsonpath.Value) bool {
 	case c.pattern != nil:
 		return c.pattern.Match(v.Text())
 	case kind == jsonpath.Number && c.kind == kind:
+		if c.isInteger && len(v.Raw) < 19 && v.IsInteger() {
+			n, _ := strconv.ParseInt(string(v.Raw), 10, 64) // too short to overflow
+			return c.holds[1+cmp.Compare(n, c.integer)]
+		}
 		n := jsonpath.ParseDecimal(v.Raw)
 		return c.holds[1+cmp.Or(min(n.Compare(c.number), 0), max(n.Compare(c.last), 0))]
 	case kind == c.kind || kind == jsonpath.String && c.kind == jsonpath.Number && isEquality: // as in entityKey=7

@@ -226,7 +226,7 @@ func (c *copier) copySegment(totals *Copy) (err error) {
 	}
 	var draft *durable.Draft
 	if !c.DryRun {
-		if draft, err = c.Disk.Draft(filepath.Join(c.stage, ".draft"), c.perm); err != nil {
+		if draft, err = c.Disk.Draft(filepath.Join(c.stage, name+compression.Ext()), c.perm); err != nil {
 			return err
 		}
 		defer draft.Discard()
@@ -256,7 +256,7 @@ func (c *copier) copySegment(totals *Copy) (err error) {
 	if draft == nil {
 		return nil
 	}
-	return draft.Create(filepath.Join(c.stage, name+compression.Ext()))
+	return draft.Keep()
 }
 
 // reject saves bytes that the copy leaves out.

@@ -2,13 +2,11 @@ package render
 
 import (
 	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
 	"jrnl/internal/filter"
-	"jrnl/internal/jsonpath"
 	"jrnl/pkg/logentry"
 )
 
@@ -32,10 +30,10 @@ func (p *EntryPrinter) Start() (err error) {
 		return err
 	case p.Format == "csv":
 		b := p.Batch()
-		for _, f := range p.Fields {
-			b.record = append(b.record, inert(f.Name))
+		for i, f := range p.Fields {
+			b.out = appendCell(append(b.out, ","[:min(i, 1)]...), []byte(f.Name), true)
 		}
-		b.addRecord()
+		b.out = append(b.out, '\n')
 		return b.Flush()
 	case p.Fields != nil:
 		for _, f := range p.Fields {
@@ -57,10 +55,9 @@ type Batch struct {
 	picker  filter.Picker
 	out     []byte
 	rows    [][]Cell
-	record  []string
-	csv     *csv.Writer
 	changes []logentry.Change
 	values  []byte
+	cell    []byte
 }
 
 // Batch returns an empty batch.
@@ -79,17 +76,15 @@ func (b *Batch) Add(line []byte, e *logentry.Entry) {
 		b.out = append(append(b.out, line...), '\n')
 	case b.Format == "csv":
 		for i := range b.Fields {
-			text, kind := b.text(&b.Fields[i], e)
-			if kind == jsonpath.String {
-				text = inert(text)
-			}
-			b.record = append(b.record, text)
+			text, isString := b.text(&b.Fields[i], e)
+			b.out = appendCell(append(b.out, ","[:min(i, 1)]...), text, isString)
 		}
-		b.addRecord()
+		b.out = append(b.out, '\n')
 	case b.Fields != nil:
 		row := make([]Cell, len(b.Fields))
 		for i := range row {
-			row[i].Text, _ = b.text(&b.Fields[i], e)
+			text, _ := b.text(&b.Fields[i], e)
+			row[i].Text = string(text)
 		}
 		b.rows = append(b.rows, row)
 	default:
@@ -99,9 +94,6 @@ func (b *Batch) Add(line []byte, e *logentry.Entry) {
 
 // Flush prints the batch, and empties it. Only one batch may flush at a time.
 func (b *Batch) Flush() (err error) {
-	if b.csv != nil {
-		b.csv.Flush()
-	}
 	if len(b.rows) > 0 {
 		page := b.Screen.Page()
 		page.Rows(b.columns, b.rows)
@@ -153,12 +145,21 @@ func (b *Batch) appendValue(dst []byte, f *filter.Field, e *logentry.Entry) []by
 	return append(dst, ']')
 }
 
-func (b *Batch) text(f *filter.Field, e *logentry.Entry) (string, jsonpath.Kind) {
-	b.values = b.appendValue(b.values[:0], f, e)
-	if v := (jsonpath.Value{Raw: b.values}); v.Kind() != jsonpath.Null {
-		return string(v.Text()), v.Kind()
+// text returns what f leads to as a person reads it: nothing for null, and a string without its quotes.
+func (b *Batch) text(f *filter.Field, e *logentry.Entry) (text []byte, isString bool) {
+	stored := f.Stored(e)
+	if stored == nil || b.Expand {
+		switch b.values = b.appendValue(b.values[:0], f, e); b.values[0] {
+		case 'n':
+			return nil, false
+		case '"':
+			stored = b.values[1 : len(b.values)-1]
+		default:
+			return b.values, false
+		}
 	}
-	return "", jsonpath.Null
+	b.cell = stored.AppendValue(b.cell[:0])
+	return b.cell, true
 }
 
 func (b *Batch) addObject(e *logentry.Entry) {
@@ -190,28 +191,4 @@ func appendOneLine(dst, doc []byte) []byte {
 	buf := bytes.NewBuffer(dst)
 	_ = json.Compact(buf, doc) // fails only for invalid JSON
 	return buf.Bytes()
-}
-
-func (b *Batch) addRecord() {
-	if b.csv == nil {
-		b.csv = csv.NewWriter((*appender)(&b.out))
-	}
-	_ = b.csv.Write(b.record) // an appender cannot fail
-	b.record = b.record[:0]
-}
-
-type appender []byte
-
-func (a *appender) Write(p []byte) (int, error) {
-	*a = append(*a, p...)
-	return len(p), nil
-}
-
-// inert keeps a spreadsheet from reading text as a formula.
-func inert(text string) string {
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, " "))
-	if strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) {
-		return "'" + text
-	}
-	return text
 }

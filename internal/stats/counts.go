@@ -28,8 +28,9 @@ func (t *table) add(group int32, text []byte, n int64) int32 {
 type counts struct {
 	models, actions, failed, entities, principals table
 
-	// Entities are many, and a run of look-ups lets their cache misses overlap.
+	// Entities may be millions, so a worker only lists those of its block, for the one table.
 	waiting []entity
+	shared  []int32 // the number that each model has there
 }
 
 type entity struct {
@@ -40,21 +41,22 @@ type entity struct {
 func (c *counts) add(e *logentry.Entry) {
 	model := c.models.add(0, e.ModelType.Value(), 1)
 	c.actions.add(model, e.ActionType.Value(), 1)
-	if c.waiting = append(c.waiting, entity{model, e.EntityKey.Value()}); len(c.waiting) == 128 {
-		c.settle()
-	}
+	c.waiting = append(c.waiting, entity{model, e.EntityKey.Value()})
 	c.principals.add(0, e.Principal.Value(), 1)
 	if e.Outcome == logentry.Failed {
 		c.failed.add(model, e.ActionType.Value(), 1)
 	}
 }
 
-// settle must run before the block that the entries are in is reused.
-func (c *counts) settle() {
-	for _, e := range c.waiting {
-		c.entities.add(e.model, e.key, 1)
+// settle counts the entities of other's block.
+func (c *counts) settle(other *counts) {
+	for id := len(other.shared); id < other.models.Len(); id++ {
+		other.shared = append(other.shared, c.models.add(0, other.models.AppendText(nil, int32(id)), 0))
 	}
-	c.waiting = c.waiting[:0]
+	for _, e := range other.waiting {
+		c.entities.add(other.shared[e.model], e.key, 1)
+	}
+	other.waiting = other.waiting[:0]
 }
 
 // drain moves all of other's counts to c.
@@ -72,7 +74,7 @@ func (c *counts) drain(other *counts) {
 	models := move(&c.models, &other.models, []int32{0})
 	move(&c.actions, &other.actions, models)
 	move(&c.failed, &other.failed, models)
-	move(&c.entities, &other.entities, models)
+	other.shared = other.shared[:0]
 	move(&c.principals, &other.principals, []int32{0})
 }
 

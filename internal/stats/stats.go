@@ -146,7 +146,7 @@ func (c *counter) Commit(at journal.Place) error {
 	for _, ms := range c.times {
 		c.activity.add(ms)
 	}
-	if c.own.settle(); c.own.entities.Len()+c.own.principals.Len() > maxOwnNames {
+	if c.all.settle(&c.own); c.own.actions.Len()+c.own.principals.Len() > maxOwnNames {
 		c.all.drain(&c.own)
 	}
 	c.times, c.restarts, c.hasEntries = c.times[:0], 0, false

@@ -101,7 +101,11 @@ func (v *verifier) leave() {
 	}
 	at, path := journal.Position{Path: s.Path}, fault.Word(s.Journal.Path())
 	// Names are only a guess, and a file that is being written is not sealed.
-	sealed := s.Sealed && (s.Listed != nil || s.Writing() != holder.Yes)
+	var last *journal.Segment // of jrnl's own, only the newest can still have its writer
+	if all := s.Journal.Sealed(); len(all) > 0 {
+		last = all[len(all)-1]
+	}
+	sealed := s.Sealed && (s.Listed != nil || s.Number() > 0 && s != last || s.Writing() != holder.Yes)
 	switch {
 	case s.Listed != nil && content == s.Listed.Content:
 		r.Covered += content.Entries

@@ -70,14 +70,15 @@ func (e *Entry) describe(bad Field) *Damage {
 	return &Damage{Code: BadField, Cause: bad.String() + " must be " + want}
 }
 
-// faultIn makes line the decoder's text, and returns where it stops being one object.
+// faultIn makes line the decoder's text, and returns where other bytes follow its
+// first object, or the complement of where that object goes wrong.
 func (d *Decoder) faultIn(line []byte) int {
 	d.Reset(line)
 	d.text, d.from, d.index.tooDeep = line, 0, false
 	var e Entry
 	end, _ := d.object(skipSpace(line, 0), &e)
 	if end < 0 {
-		return ^end
+		return end
 	}
 	return skipSpace(line, end)
 }
@@ -85,7 +86,7 @@ func (d *Decoder) faultIn(line []byte) int {
 // diagnose names the damage in a line that is not one object.
 func (d *Decoder) diagnose(line []byte) *Damage {
 	at := d.faultIn(line)
-	damage := d.syntaxDamage(at)
+	damage := d.syntaxDamage(max(at, ^at))
 	if damage.Code == BlankLine || damage.Code == Encoding {
 		return damage
 	}
@@ -168,10 +169,14 @@ func isCut(line []byte, at int) bool {
 // an inner object is a value unless it starts as the producer's records do.
 func (d *Decoder) records(faultAt int) (spans []Span) {
 	line := d.text
-	cut := isCut(line, faultAt)
+	cut := faultAt < 0 && isCut(line, ^faultAt)
 	var e Entry
 	budget := 16*len(line) + 4096 // nested braces would take quadratic time
-	for i := 0; budget > 0; {
+	i := 0
+	if faultAt < 0 { // the object at the start has been tried
+		i = min(1, len(line))
+	}
+	for budget > 0 {
 		n := bytes.IndexByte(line[i:], '{')
 		if n < 0 {
 			break

@@ -242,10 +242,12 @@ func (d *Decoder) ValidUTF8() bool {
 		d.nextHigh = d.index.high.next(d.from)
 	}
 	for d.nextHigh < len(d.text) {
-		end := d.nextHigh
-		for byteAt(d.text, end) >= utf8.RuneSelf {
-			end++
+		// Go on to a stretch of ASCII, where no character can be cut in two.
+		end := d.nextHigh &^ 7
+		for end < len(d.text) && uint32(load(d.index.high, end>>3)) != 0 {
+			end += 32
 		}
+		end = min(end, len(d.text))
 		if !utf8.Valid(d.text[d.nextHigh:end]) {
 			return false
 		}

@@ -50,8 +50,8 @@ func (t Text) AppendValue(dst []byte) []byte {
 		r, size := rune(t[i]), 1
 		switch {
 		case r != '\\':
-		case i+1 < len(t) && t[i+1] == '"':
-			r, size = '"', 2
+		case i+1 < len(t) && (t[i+1] == '"' || t[i+1] == '\\'):
+			r, size = rune(t[i+1]), 2
 		default:
 			if escaped, length := unescape(t[i:]); length > 0 {
 				i, n = i+length, n+utf8.EncodeRune(dst[n:], escaped)
