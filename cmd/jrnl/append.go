@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"jrnl/internal/journal"
 	"jrnl/internal/keep"
@@ -25,7 +26,7 @@ is dropped. When it exits 0, all of them are on disk.`,
 		Example: `  jrnl append notes.jsonl --model Note --entity n-1 --action EditNote --payload '{"id":1}'
   jrnl cat old/ --model Account | jrnl append accounts.jsonl`,
 	}
-	values := map[logentry.Field]*string{}
+	values := map[logentry.Field]*pflag.Flag{}
 	for _, f := range []struct {
 		field       logentry.Field
 		name, usage string
@@ -38,13 +39,14 @@ is dropped. When it exits 0, all of them are on disk.`,
 		{logentry.Principal, "principal", "the `NAME` of who did it"},
 		{logentry.IdempotencyKey, "idempotency-key", "its idempotency `KEY`"},
 	} {
-		values[f.field] = cmd.Flags().String(f.name, "", f.usage)
+		cmd.Flags().String(f.name, "", f.usage)
+		values[f.field] = cmd.Flags().Lookup(f.name)
 	}
 	c := a.newChange(cmd)
 	c.withSchemas(cmd)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		source, err := entrySource(values)
+		source, err := entrySource(values, args[0])
 		if err := cmp.Or(err, c.loadRules()); err != nil {
 			return err
 		}
@@ -54,15 +56,18 @@ is dropped. When it exits 0, all of them are on disk.`,
 }
 
 // entrySource returns the one entry that the flags describe, or else standard input.
-func entrySource(values map[logentry.Field]*string) (*journal.Journal, error) {
+func entrySource(values map[logentry.Field]*pflag.Flag, target string) (*journal.Journal, error) {
 	e := logentry.Entry{V: logentry.Version, Payload: logentry.Quote("{}")}
 	given := false
 	for field, value := range values {
-		if *value != "" {
-			*e.Text(field), given = logentry.Quote(*value), true
+		if value.Changed {
+			*e.Text(field), given = logentry.Quote(value.Value.String()), true
 		}
 	}
-	switch {
+	stdin, _ := os.Stdin.Stat() // nil is no match
+	switch file, _ := os.Stat(target); {
+	case !given && os.SameFile(stdin, file):
+		return nil, usage("%s is the input too, and would grow for ever", target)
 	case !given:
 		return journal.Stream("<stdin>", os.Stdin), nil
 	case len(e.ActionType) == 0:
@@ -76,7 +81,11 @@ func entrySource(values map[logentry.Field]*string) (*journal.Journal, error) {
 func (c *change) appendTo(path string, source *journal.Journal) error {
 	c.prepare("", 0)
 	write := func(b *segment.Batch) (segment.Result, error) { return segment.Result{Written: b.Len()}, nil }
-	if !c.keeper.DryRun {
+	if c.keeper.DryRun {
+		if err := c.keeper.CheckWritable(path); err != nil {
+			return err
+		}
+	} else {
 		w, err := c.keeper.OpenWriter(path, keep.KeyWindow, c.mended)
 		if err != nil {
 			return err

@@ -31,7 +31,7 @@ func explain(err error) *fault.Error {
 	case errors.Is(err, segment.ErrNotOwner):
 		f.Hint = "nothing was changed; run jrnl as that user, or as root"
 	case isTail:
-		f.Kind, f.Hint = fault.Damage, "jrnl repair "+fault.Word(tail.Path)+" saves that line and cuts it off"
+		f.Kind, f.Hint = fault.Damage, "jrnl repair "+fault.Word(tail.Path)+" mends it, or says what will"
 	case isDamage:
 		f.Kind = fault.Damage
 	}

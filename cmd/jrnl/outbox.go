@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func (b *outboxes) each(args []string, visit func(*relay.Outbox) error) error {
 		return err
 	}
 	defer h.Close()
-	file, _ := filepath.Abs(b.target) // of no use for a URL
+	file, _ := relay.Resolve(b.target) // of no use for a URL
 	found := false
 	for _, j := range h {
 		all, listErr := relay.Outboxes(j, b.disk())
@@ -175,7 +174,7 @@ func (a *app) outboxRetry() *cobra.Command {
 }
 
 func (b *outboxes) retry(o *relay.Outbox, id string, r relay.Retry) error {
-	r.Client, r.Event = b.client, func(relay.Event) error { return nil }
+	r.Client = b.client
 	return b.settled(id, "sent", o.Retry(context.Background(), id, r))
 }
 

@@ -42,7 +42,7 @@ The manifest remembers what went, so verify still passes.`,
 			}
 			for _, seg := range j.Sealed() {
 				if seg.Listed == nil {
-					c.Notef("%s is not in the manifest, so it stays; jrnl seal %s lists such segments", seg.Path, fault.Word(j.Path()))
+					c.Notef("%s is not in the manifest, so it and all after it stay; jrnl seal %s lists such segments", seg.Path, fault.Word(j.Path()))
 					break
 				}
 			}

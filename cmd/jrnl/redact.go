@@ -18,6 +18,7 @@ that is not JSON is blanked whole. No value is printed, not even in a dry run.`,
   jrnl redact --entity acct-7 --field principal,error,originText --dry-run`,
 	}
 	names := cmd.Flags().StringArray("field", nil, "blank this `PATH`: in payload or result, error, principal, or an unknown key")
+	allowMissing := cmd.Flags().Bool("allow-missing", false, "go on if no entry has one of the fields")
 	cobra.CheckErr(cmd.MarkFlagRequired("field"))
 	c := a.newChange(cmd).withOut(cmd)
 	c.withFilters(cmd)
@@ -35,7 +36,7 @@ that is not JSON is blanked whole. No value is printed, not even in a dry run.`,
 			return err
 		}
 		defer j.Close()
-		r, err := rewrite.Redact(&c.keeper, j, target, fields, c.newMatcher)
+		r, err := rewrite.Redact(&c.keeper, j, target, fields, *allowMissing, c.newMatcher)
 		if err != nil {
 			return err
 		}

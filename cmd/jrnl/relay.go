@@ -68,6 +68,7 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 			c.prepare("relaying", 0)
 		}
 		opts.Filters, opts.Keeper, opts.Mended = c.spec(), &c.keeper, a.mended
+		opts.Warn = func(text string) { a.Warnf("%s", text) }
 		return a.runRelay(j, opts)
 	}
 	return cmd
@@ -86,13 +87,20 @@ func addUserFlag(cmd *cobra.Command, user *string) {
 
 // source returns the one journal that is not the target.
 func source(h journal.History, target string) (*journal.Journal, error) {
-	targetDir, _ := os.Stat(filepath.Dir(target)) // nil is no match
+	if relay.IsURL(target) {
+		return h.Whole()
+	}
+	target, err := relay.Resolve(target)
+	if err != nil {
+		return nil, err
+	}
 	others := slices.DeleteFunc(slices.Clone(h), func(j *journal.Journal) bool {
-		dir, _ := os.Stat(j.Dir)
-		return os.SameFile(dir, targetDir) && filepath.Base(j.Active) == filepath.Base(target)
+		dir, _ := relay.Resolve(j.Dir) // it has just been listed
+		active, _ := relay.Resolve(j.Active)
+		return active == target || dir == filepath.Dir(target) && j.Claims(filepath.Base(target))
 	})
 	if len(others) == 0 {
-		return nil, usage("a journal cannot be relayed to itself")
+		return nil, usage("a journal cannot be relayed to itself, nor to a name that reads as one of its segments")
 	}
 	return others.Whole()
 }
@@ -160,7 +168,7 @@ func (a *app) runRelay(j *journal.Journal, opts relay.Options) error {
 	case status.State == relay.Unauthorized && status.Pending > 0:
 		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), status.Cause).WithHint("give a new token of the same user, in $JRNL_TOKEN or --token-file")
 	case status.Pending > 0:
-		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), cmp.Or(status.Cause, "the pass was stopped, or a line is not yet ended")).
+		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), cmp.Or(status.Cause, "the pass was stopped, or the last line is not a whole entry")).
 			WithHint("nothing is lost; run jrnl relay again, or keep it running with -f")
 	case status.Failed > 0:
 		return fault.Refused.New("%s set aside", render.Count(status.Failed, "write")).WithHint("jrnl outbox list %s shows why", path)

@@ -55,6 +55,9 @@ func (l *listing) readRemote(r *relay.Remote, query url.Values, use func(*journa
 }
 
 func (t *tailing) runRemote(r *relay.Remote, query url.Values) error {
+	if t.cursorFile == "" && t.follow && t.rules.Set != nil && len(t.spec()) > 0 && t.lines > 0 {
+		return usage("a collector cannot tell the last entries that match once migrated; with -f, use -n 0 or --cursor-file")
+	}
 	if t.cursorFile == "" && (t.rules.Set == nil || t.follow) {
 		query.Set("last", t.lines.String())
 	}

@@ -44,12 +44,12 @@ copy with every whole record, which jrnl install puts live.`,
 
 // checkRepaired fails while damage remains, other than what a dry run would have cut.
 func (c *change) checkRepaired(j *journal.Journal) error {
-	h, err := journal.Find([]string{j.Path()}, journal.FindOptions{})
+	j, err := j.Relist()
 	if err != nil {
 		return err
 	}
-	defer h.Close()
-	r, err := verify.Run(h, verify.Options{Read: c.keeper.Read, MaxFindings: 100})
+	defer j.Close()
+	r, err := verify.Run(journal.History{j}, verify.Options{Read: c.keeper.Read, MaxFindings: 100})
 	if err != nil {
 		return err
 	}

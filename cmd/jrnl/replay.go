@@ -92,7 +92,11 @@ func discard(f *os.File) func() {
 func (r *replaying) checkOwnFlags() (err error) {
 	r.Until, r.Warn = math.MaxInt64, func(gap string) { r.Warnf("%s", gap) }
 	r.NewThread = func() *script.Thread {
-		return &script.Thread{MaxSteps: uint64(r.maxSteps), Print: func(text string) { r.Notef("%s", text) }}
+		t := &script.Thread{MaxSteps: uint64(r.maxSteps), Print: func(text string) { r.Notef("%s", text) }}
+		if r.Reducer != nil {
+			t.Source = r.Reducer.Source
+		}
+		return t
 	}
 	if r.until != "" {
 		if _, r.Until, err = filter.ParseTime(r.until, time.Now()); err != nil {

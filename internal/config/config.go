@@ -76,7 +76,7 @@ func Parse(name string, text []byte) (Node, error) {
 	var doc, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&doc)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return Node{}, &Error{File: name, Cause: "the file is empty"}
 	}
 	if err == nil {
@@ -84,7 +84,7 @@ func Parse(name string, text []byte) (Node, error) {
 			return Node{}, &Error{name, second.Line, "a second document begins here; keep one to a file"}
 		}
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		line := 0
 		if m := yamlErrorRE.FindStringSubmatch(err.Error()); m != nil {
 			line, _ = strconv.Atoi(m[1]) // 0 if there is none

@@ -89,7 +89,9 @@ func (n Node) Pairs() (pairs []Pair, err error) {
 	for entry := range slices.Chunk(n.node.Content, 2) {
 		key := n.child(entry[0])
 		switch {
-		case key.node.Kind != yaml.ScalarNode || key.node.Tag == "!!merge":
+		case key.node.Tag == "!!merge":
+			return nil, key.Errorf("merging with << is not supported; an alias can stand for a whole value")
+		case key.node.Kind != yaml.ScalarNode:
 			return nil, key.Errorf("a key must be plain text")
 		case seen[key.node.Value]:
 			return nil, key.Errorf("%s is given twice", key.node.Value)

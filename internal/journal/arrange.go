@@ -3,10 +3,10 @@ package journal
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"jrnl/pkg/segment"
 )
@@ -57,54 +57,6 @@ func movedIfAbsent(path string, err error) error {
 	return errMoved
 }
 
-// distinct returns the sealed segments, less the files that repeat another.
-func (j *Journal) distinct(active *Segment) (sealed []*Segment, err error) {
-	byName := map[string]*Segment{}
-	if active != nil {
-		byName[active.Path] = active
-	}
-	for _, s := range j.Sealed() { // sorted, so a plain file comes before its compressed twin
-		if s.info, err = os.Stat(s.Path); err != nil {
-			return nil, movedIfAbsent(s.Path, err)
-		}
-		twin := byName[s.PlainPath()]
-		if active != nil && active.is(s.info) {
-			twin = active
-		} else if twin != nil {
-			// A copy that is still being written may not have its first line yet.
-			mine, err1 := s.peek()
-			theirs, err2 := twin.peek()
-			if err := cmp.Or(err1, err2); err != nil {
-				return nil, err
-			}
-			if !strings.HasPrefix(theirs, mine) {
-				twin = nil
-			}
-		}
-		if twin != nil {
-			twin.Twins = append(twin.Twins, s.Path)
-			continue
-		}
-		byName[s.PlainPath()] = s
-		sealed = append(sealed, s)
-	}
-	return sealed, nil
-}
-
-// peek returns the first bytes of the file while a listing is being taken.
-func (s *Segment) peek() (string, error) {
-	probe := *s
-	if probe.file == nil {
-		var err error
-		if probe.file, err = s.openListed(); err != nil {
-			return "", err
-		}
-		defer probe.release()
-	}
-	data, err := probe.slice(0, maxStart)
-	return string(data), err
-}
-
 // matchManifest gives each record its file: by name, or else by its first line.
 func (j *Journal) matchManifest(sealed []*Segment) ([]*Segment, error) {
 	if j.Manifest == nil {
@@ -152,11 +104,14 @@ func indexByStart(sealed []*Segment) (map[string][]*Segment, error) {
 	byStart := map[string][]*Segment{}
 	for _, s := range slices.SortedStableFunc(slices.Values(sealed), compareNames) {
 		if s.Listed == nil {
-			start, err := s.peek()
+			probe, done, err := s.probe()
 			if err != nil {
 				return nil, err
 			}
-			sum := startSum([]byte(start))
+			sum, err := probe.startSum()
+			if done(); err != nil {
+				return nil, err
+			}
 			byStart[sum] = append(byStart[sum], s)
 		}
 	}
@@ -239,14 +194,12 @@ func mergeStyles(sorted []*Segment) []*Segment {
 	}
 	times := make(map[*Segment]int64, len(sorted))
 	for i, s := range slices.Backward(sorted) {
-		probe := *s
-		probe.file, _ = s.openListed() // the scan reports what cannot be read
-		if probe.Missing = probe.file == nil; probe.Missing && s.Listed != nil {
+		if times[s] = math.MaxInt64; s.Listed != nil {
 			times[s] = s.Listed.MinTimestampMs
-		} else {
+		} else if probe, done, err := s.probe(); err == nil { // the scan reports what cannot be read
 			times[s] = probe.FirstTimestamp()
+			done()
 		}
-		probe.release()
 		if i+1 < len(sorted) && sorted[i+1].name.style == s.name.style && s.name.style != bareStyle {
 			times[s] = min(times[s], times[sorted[i+1]]) // keeps the order within a style
 		}
@@ -269,7 +222,7 @@ func (j *Journal) findHoles() {
 		if s.Listed != nil {
 			n = ownNumber(j.Name, s.Listed.File)
 		}
-		if n > last+1 && last > 0 && n < monthNumbers {
+		if n > last+1 && last > 0 && n < dateNumbers {
 			s.Hole = n - last - 1
 		}
 		last = max(last, n)

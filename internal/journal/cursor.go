@@ -74,7 +74,7 @@ func (j *Journal) Locate(c *Cursor) (int, bool, error) {
 
 func (j *Journal) locate(c Cursor) (int, bool, error) {
 	if c.Start == "" {
-		return -1, true, nil
+		return -1, c.After == "" || c.After == j.lastPruned(), nil
 	}
 	if pruned := j.Pruned(); len(pruned) > 0 {
 		// Records tell their neighbours too, so they settle it where contents are alike.
@@ -94,6 +94,14 @@ func (j *Journal) locate(c Cursor) (int, bool, error) {
 		}
 	}
 	return -1, false, nil
+}
+
+// lastPruned is what a cursor at the start notes, so as to tell if more is pruned before it moves.
+func (j *Journal) lastPruned() string {
+	if pruned := j.Pruned(); len(pruned) > 0 {
+		return filepath.Base(pruned[len(pruned)-1].File)
+	}
+	return "."
 }
 
 // has reports whether a segment that is still there starts with that line.

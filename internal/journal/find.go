@@ -42,6 +42,7 @@ func Find(paths []string, opts FindOptions) (h History, err error) {
 			return append(h, f.streams...), err
 		}
 	}
+	h = h.withoutStrays()
 	h.sort()
 	h = append(h, f.streams...)
 	passedOver := strings.Join(f.passedOver, ", ")
@@ -65,6 +66,12 @@ func At(path string) (*Journal, error) {
 	if _, err := os.Stat(j.Dir); isAbsent(err) {
 		return j, nil
 	}
+	listed, err := j.Relist()
+	if err != nil || listed.Active == j.Active {
+		return listed, err
+	}
+	listed.Close() // it is app.jsonl's, and this is app.ndjson
+	j.Name = filepath.Base(path)
 	return j.Relist()
 }
 
@@ -113,7 +120,7 @@ func (f *finder) add(path string) error {
 	case info.IsDir():
 		return f.addDir(filepath.Clean(path))
 	case info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/fd/") && path != "/dev/stdin":
-		f.selectIn(filepath.Dir(path)).files[filepath.Base(path)] = true
+		f.selectIn(filepath.Dir(path)).files[cmp.Or(neighbour(path), filepath.Base(path))] = true
 		return nil
 	}
 	j, err := Alone(path)
@@ -169,6 +176,27 @@ func (f *finder) addDir(root string) error {
 		}
 		f.passedOver = append(f.passedOver, dir)
 		return fs.SkipDir
+	})
+}
+
+// withoutStrays drops the files that rotate --to has put into another directory,
+// and that were found there as well as through their manifest.
+func (h History) withoutStrays() History {
+	moved := map[string][]*Segment{}
+	for _, p := range h.Parts() {
+		if p.Listed != nil && filepath.Dir(p.Path) != filepath.Clean(p.Journal.Dir) {
+			moved[filepath.Base(p.Path)] = append(moved[filepath.Base(p.Path)], p.Segment)
+		}
+	}
+	return slices.DeleteFunc(h, func(j *Journal) bool {
+		j.Segments = slices.DeleteFunc(j.Segments, func(s *Segment) bool {
+			isStray := s.Listed == nil && slices.ContainsFunc(moved[filepath.Base(s.Path)], func(listed *Segment) bool { return listed.is(s.info) })
+			if isStray {
+				s.release()
+			}
+			return isStray
+		})
+		return len(j.Segments) == 0 && j.Manifest == nil && j.BadManifest == nil
 	})
 }
 

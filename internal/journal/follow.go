@@ -51,6 +51,9 @@ type Follower struct {
 
 // Follow returns a Follower that starts at c, and takes over j.
 func Follow(j *Journal, c Cursor, opts Options) *Follower {
+	if c == (Cursor{}) {
+		c.After = j.lastPruned()
+	}
 	return &Follower{Options: opts, journal: j, cursor: c}
 }
 

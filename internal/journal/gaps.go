@@ -21,7 +21,7 @@ func (j *Journal) Gaps() (gaps []string) {
 		add("%s: the segments up to %s were pruned", j.Path(), pruned[len(pruned)-1].File)
 	case j.Omitted > 0:
 		add("%s: %d of the journal's files were not named", j.Path(), j.Omitted)
-	case own >= 0 && j.Segments[own].Number() > 1 && j.Segments[own].Number() < monthNumbers:
+	case own >= 0 && j.Segments[own].Number() > 1 && j.Segments[own].Number() < dateNumbers:
 		add("%s: the segments before it are missing", j.Segments[own].Path)
 	}
 	for _, r := range j.Rewrites() {

@@ -104,6 +104,9 @@ func (j *Journal) NextSealedPath() string {
 	for _, s := range j.Segments {
 		last = max(last, s.Number())
 	}
+	if last+1 == firstMonth {
+		last = lastMonth
+	}
 	return filepath.Join(j.Dir, ownName(j.Name, last+1))
 }
 

@@ -28,7 +28,8 @@ func Last(parts []Part, n int, opts Options, newMatcher func() Matcher) ([]Part,
 		} else if err := p.With(func(f *segment.File) error { return search.in(i, p.Segment, f) }); err != nil {
 			return nil, err
 		}
-		if search.wanted == 0 {
+		// An empty file gives a cursor nothing to know it by.
+		if search.wanted == 0 && (n > 0 || search.offset > 0) {
 			break
 		}
 	}
@@ -58,6 +59,8 @@ func (s *lastSearch) in(part int, seg *Segment, f *segment.File) (err error) {
 		s.part = part
 		if f.IsPlain() {
 			s.offset, err = f.LineStart(f.Size())
+		} else if seg.Listed != nil {
+			s.offset = seg.Listed.Bytes
 		} else {
 			s.offset, err = copyContent(io.Discard, f, math.MaxInt64)
 		}

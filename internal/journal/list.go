@@ -51,18 +51,27 @@ func readNames(dir string) (names []string, err error) {
 	for _, entry := range entries {
 		name := entry.Name()
 		lower := strings.ToLower(name)
-		if entry.IsDir() || strings.HasPrefix(name, ".") || !strings.Contains(lower, "json") {
+		// A link such as current.jsonl would read its neighbour a second time.
+		if entry.Type()&^os.ModeSymlink != 0 || strings.HasPrefix(name, ".") || !strings.Contains(lower, "json") ||
+			entry.Type() != 0 && strings.Contains(neighbour(filepath.Join(dir, name)), "json") {
 			continue
-		}
-		if entry.Type()&os.ModeSymlink != 0 {
-			// A link such as current.jsonl would read its neighbour a second time.
-			if target, _ := os.Readlink(filepath.Join(dir, name)); filepath.Dir(target) == "." && strings.Contains(target, "json") {
-				continue
-			}
 		}
 		names = append(names, name)
 	}
 	return names, err
+}
+
+// neighbour returns the name of the file that path is a link to, if that is in the same directory.
+func neighbour(path string) string {
+	if info, _ := os.Lstat(path); info == nil || info.Mode()&os.ModeSymlink == 0 {
+		return ""
+	}
+	target, err := filepath.EvalSymlinks(path)
+	here, _ := os.Stat(filepath.Dir(path)) // nil is no match
+	if there, _ := os.Stat(filepath.Dir(target)); err != nil || !os.SameFile(here, there) || filepath.Base(target) == filepath.Base(path) {
+		return ""
+	}
+	return filepath.Base(target)
 }
 
 // current reports whether the active files and manifests are still the ones that were read.
@@ -108,8 +117,8 @@ func assemble(dir string, names []string, sel selection) (h History, err error) 
 	for _, file := range names {
 		if name, ok := strings.CutSuffix(file, manifestExt); ok {
 			g.readManifest(name)
-		} else if m := ownRE.FindStringSubmatch(strings.TrimSuffix(strings.TrimSuffix(file, ".gz"), ".zst")); m != nil {
-			g.journal(m[1])
+		} else if n, isSegment := parseName(file); isSegment && n.style != activeStyle && n.style != bareStyle {
+			g.journal(n.journal)
 		}
 	}
 	known := maps.Clone(g.journals)
@@ -180,8 +189,8 @@ func (j *Journal) RecordPath(r *Record) string {
 	return filepath.Join(j.Dir, filepath.FromSlash(r.File))
 }
 
-// place adds a file to its journal. known has the journals that a manifest or
-// jrnl's own numbering vouches for.
+// place adds a file to its journal. known has the journals that a manifest or a
+// sealed segment vouches for: beside web-01.jsonl.1, web-01.jsonl is an active file.
 func (g *grouping) place(file string, isNamed bool, known map[string]*Journal) {
 	if strings.HasSuffix(file, manifestExt) {
 		return

@@ -138,23 +138,19 @@ func (r *reading) enter(at Place) error {
 		return nil
 	}
 	s := at.Part.Segment
-	problems := s.Problems()
+	var problems []*Problem
+	if at.Part.From == 0 {
+		problems = s.Problems()
+	}
 	if p := s.Journal.ManifestProblem(); p != nil && (r.part == nil || r.part.Journal != s.Journal) {
 		problems = append(problems, p)
 	}
 	r.part, r.hasLines = at.Part, false
-	if at.Part.From > 0 {
-		return nil
-	}
-	if s.Listed != nil && !s.Missing && at.Block.Fault == nil && startSum(at.Block.Data) != s.Listed.StartSHA256 {
+	if at.Part.From == 0 && s.Listed != nil && !s.Missing && at.Block.Fault == nil && startSum(at.Block.Data) != s.Listed.StartSHA256 {
 		problems = append(problems, s.Changed())
 	}
 	for _, p := range problems {
-		report := func(p *Problem) error { return r.stop(s, p) }
-		if p.Code == SegmentMissing && !s.Missing || s.Misplaced {
-			report = r.skip // names alone are only a guess
-		}
-		if err := report(p); err != nil {
+		if err := r.stop(s, p); err != nil {
 			return err
 		}
 	}
@@ -177,7 +173,7 @@ func (r *reading) leave(at Place) error {
 
 func (r *reader) pass(at Place) error {
 	if r.passed == nil || r.suspect != nil {
-		return nil
+		return nil //nolint:nilerr // the commit reports it
 	}
 	b := at.Block
 	switch n := len(r.damaged); {

@@ -60,7 +60,7 @@ func (s *Segment) Size() int64 {
 func (s *Segment) IsStream() bool { return s.file != nil && s.file.IsStream() }
 
 // Number returns the number that jrnl gave the segment, or 0.
-func (s *Segment) Number() int { return ownNumber(s.Journal.Name, filepath.Base(s.Path)) }
+func (s *Segment) Number() int { return ownNumber(s.Journal.Name, s.Path) }
 
 // PlainPath returns the path without a compression ending.
 func (s *Segment) PlainPath() string {

@@ -26,7 +26,7 @@ type Step struct {
 	Index   int // Every, or one element
 }
 
-// Every is the Index of a step to all elements.
+// Every is the Index of a step to all elements, or to all values of an object.
 const Every = -1
 
 const bareKey = `[^\s.\[\]"=!<>~,{}]+`

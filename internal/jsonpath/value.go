@@ -140,7 +140,7 @@ func (p Path) find(dst []Value, v Value, hiddenToo bool) []Value {
 // takes reports whether s leads to m, the ith member of its parent.
 func (s Step) takes(m Member, i int) bool {
 	if s.InArray {
-		return m.Key == nil && (s.Index == Every || s.Index == i)
+		return s.Index == Every || m.Key == nil && s.Index == i
 	}
 	return m.Is(s.Key)
 }

@@ -2,6 +2,8 @@ package keep
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -58,16 +60,34 @@ func checkNotSealed(path string) error {
 	if _, compression := segment.SplitExt(path); compression != segment.None || path == "-" || info != nil && info.IsDir() {
 		return fault.Usage.New("%s cannot be an active file", path).WithHint("name a plain file, such as app.jsonl")
 	}
-	if info == nil || !journal.LooksSealed(path) {
+	sealed, isOwn := journal.LooksSealed(path)
+	if sealed && !isOwn && info != nil {
+		h, err := journal.Find([]string{path}, journal.FindOptions{})
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		isOwn = slices.ContainsFunc(h.Parts(), func(p journal.Part) bool { return os.SameFile(p.Info(), info) && p.Listed != nil })
+	}
+	if isOwn {
+		return fault.Usage.New("%s is the name of a sealed segment", path).WithHint("append to the journal's active file")
+	}
+	return nil
+}
+
+// CheckWritable makes the checks of a Writer, and changes nothing.
+func (k *Keeper) CheckWritable(path string) error {
+	if err := checkNotSealed(path); err != nil {
+		return err
+	}
+	f, err := segment.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	h, err := journal.Find([]string{path}, journal.FindOptions{})
-	defer h.Close()
-	if err == nil && slices.ContainsFunc(h.Parts(), func(p journal.Part) bool {
-		return os.SameFile(p.Info(), info) && (p.Listed != nil || p.Number() > 0)
-	}) {
-		return fault.Usage.New("%s is sealed", path).WithHint("append to %s", fault.Word(h[0].Active))
-	}
+	defer f.Close()
+	_, _, err = k.PlanAppend(f, cmp.Or(k.Read.Scan.MaxLine, segment.DefaultMaxLine))
 	return err
 }
 

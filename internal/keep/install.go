@@ -66,6 +66,13 @@ func (k *Keeper) Install(rewritten, j *journal.Journal) error {
 		if s.DryRun {
 			return nil
 		}
+		for i, seg := range outgoing {
+			if last.Results[i].Entries < first.Sources[i].Entries {
+				if err := s.keepKeys(seg, first.Sources[i]); err != nil {
+					return err
+				}
+			}
+		}
 		if err := s.stage(outgoing, incoming, rewritten.Dir); err != nil {
 			return err
 		}
@@ -105,6 +112,9 @@ func (s *session) match(j *journal.Journal, records []*journal.Record, since str
 // checkFree refuses segments that someone is writing, or that an outbox still needs.
 func (s *session) checkFree(segments []*journal.Segment, records []*journal.Record) error {
 	for _, seg := range segments {
+		if len(seg.Twins) > 0 && seg.Sealed {
+			return fault.Exists.New("%s and %s stand for one segment", seg.Path, seg.Twins[0]).WithHint("the second has nothing that the first lacks; move it away")
+		}
 		if !seg.Missing {
 			if err := s.checkIdle(seg); err != nil {
 				return err

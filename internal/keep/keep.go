@@ -45,8 +45,9 @@ type Step struct {
 // A session is one operation on one journal, under its lock.
 type session struct {
 	*Keeper
-	j    *journal.Journal
-	perm durable.Perm
+	j      *journal.Journal
+	perm   durable.Perm
+	unlock func()
 
 	resumed *swapPlan // the install or undo that an earlier run left, and this one finished
 }
@@ -57,23 +58,40 @@ func (k *Keeper) with(j *journal.Journal, operate func(*session) error) (err err
 	if s.perm, err = PermOf(j); err != nil {
 		return err
 	}
-	if !k.DryRun {
-		unlock, err := k.Disk.Lock(j.StatePath("lock"), s.perm, 2*time.Second)
-		if err != nil {
-			return err
-		}
-		defer unlock()
-	}
-	if s.j, err = j.Relist(); err != nil {
+	s.j, s.unlock = &journal.Journal{Dir: j.Dir, Name: j.Name, Active: j.Active}, func() {}
+	defer func() {
+		s.j.Close()
+		s.unlock()
+	}()
+	if err := s.lock(); err != nil {
 		return err
 	}
-	defer func() { s.j.Close() }()
-	if !k.DryRun && s.j.BadManifest == nil {
-		if err := s.resume(); err != nil {
-			return err
-		}
-	}
 	return operate(s)
+}
+
+func (s *session) lock() error {
+	if s.DryRun {
+		return s.relist()
+	}
+	unlock, err := s.Disk.Lock(s.j.StatePath("lock"), s.perm, 2*time.Second)
+	if err != nil {
+		return err
+	}
+	s.unlock = unlock
+	if err := s.relist(); err != nil || s.j.BadManifest != nil {
+		return err
+	}
+	return s.resume()
+}
+
+// unlocked lets other commands at the journal while it calls run.
+func (s *session) unlocked(run func() error) error {
+	s.unlock()
+	s.unlock = func() {}
+	if err := run(); err != nil {
+		return err
+	}
+	return s.lock()
 }
 
 // PermOf returns the mode and owner of a journal's newest file, if this process

@@ -11,7 +11,7 @@ import (
 )
 
 // keysDir is there if a journal is a sink. It holds the idempotency keys of the
-// segments that were pruned, as segments whose entries have nothing else.
+// segments that were pruned or lost entries to a rewrite, as segments whose entries have nothing else.
 const keysDir = "keys"
 
 // addPrunedKeys marks j as a sink, and adds the keys that have outlived their segments.
@@ -35,8 +35,8 @@ func (k *Keeper) addPrunedKeys(j *journal.Journal, sealed *segment.Sealed) error
 	return err
 }
 
-func (s *session) keepKeys(seg *journal.Segment) error {
-	if _, err := os.Stat(s.j.StatePath(keysDir)); errors.Is(err, fs.ErrNotExist) {
+func (s *session) keepKeys(seg *journal.Segment, r *journal.Record) error {
+	if _, err := os.Stat(s.j.StatePath(keysDir)); errors.Is(err, fs.ErrNotExist) || seg.Missing {
 		return nil
 	}
 	draft, err := s.draft(draftDir, keysDir)
@@ -48,7 +48,7 @@ func (s *session) keepKeys(seg *journal.Segment) error {
 	if _, _, err := p.run(seg, s.Read); err != nil {
 		return err
 	}
-	return draft.Replace(s.j.StatePath(keysDir, seg.Listed.SHA256+".jsonl.zst"))
+	return draft.Replace(s.j.StatePath(keysDir, r.SHA256+".jsonl.zst"))
 }
 
 type keyKeeper struct{ line []byte }

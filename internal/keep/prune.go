@@ -37,7 +37,8 @@ func (k *Keeper) Prune(j *journal.Journal, r Retention, confirm func(question st
 		}
 		var entries int64
 		for _, seg := range doomed {
-			if err := s.check(seg); err != nil {
+			// One that someone has deleted by hand was due to go anyway.
+			if err := s.check(seg); err != nil && !seg.Missing {
 				return err
 			}
 			entries += seg.Listed.Entries
@@ -64,6 +65,9 @@ func (r Retention) expired(j *journal.Journal) []*journal.Segment {
 	listed := slices.DeleteFunc(slices.Clone(j.Segments), func(seg *journal.Segment) bool { return seg.Listed == nil })
 	total := journal.History{j}.Size()
 	for i, seg := range listed {
+		if j.Segments[i] != seg { // an older one is not listed, and the history must not get a hole
+			return listed[:i]
+		}
 		latest := cmp.Or(seg.Listed.MaxTimestampMs, seg.Listed.SealedAt.UnixMilli())
 		if r.OlderThan != nil && latest >= time.Now().Add(-*r.OlderThan).UnixMilli() || r.Keep != nil && len(listed)-i <= *r.Keep || total <= r.MaxTotal {
 			return listed[:i]
@@ -78,14 +82,16 @@ func (s *session) delete(seg *journal.Segment) error {
 	if s.DryRun {
 		return nil
 	}
-	if err := s.keepKeys(seg); err != nil && !isFull(err) { // at worst an entry is stored twice
+	if err := s.keepKeys(seg, seg.Listed); err != nil && !isFull(err) { // at worst an entry is stored twice
 		return err
 	}
 	if err := s.Disk.Touch(s.j.TombstonePath(seg.Listed), s.perm); err != nil {
 		return err
 	}
-	if err := s.removeIdle(seg); err != nil {
-		return err
+	if !seg.Missing {
+		if err := s.removeIdle(seg); err != nil {
+			return err
+		}
 	}
 	seg.Listed.PrunedAt = now()
 	return nil

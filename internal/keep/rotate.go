@@ -35,6 +35,9 @@ func (k *Keeper) Rotate(j *journal.Journal, r Rotation) error {
 		if _, err := s.manifest(); err != nil {
 			return err
 		}
+		if sameName(r.To, s.j.NextSealedPath()) {
+			r.To = ""
+		}
 		renamed, err := s.rename(r)
 		if err != nil || renamed && s.DryRun {
 			return err
@@ -60,6 +63,12 @@ func (k *Keeper) Rotate(j *journal.Journal, r Rotation) error {
 	})
 }
 
+func sameName(a, b string) bool {
+	dirA, _ := os.Stat(filepath.Dir(a)) // nil is no match
+	dirB, _ := os.Stat(filepath.Dir(b))
+	return filepath.Base(a) == filepath.Base(b) && os.SameFile(dirA, dirB)
+}
+
 // unlistedOwn returns the segments that a rotation has renamed and not yet sealed.
 func (s *session) unlistedOwn() []*journal.Segment {
 	return slices.DeleteFunc(slices.Clone(s.j.Sealed()), func(seg *journal.Segment) bool { return seg.Listed != nil || seg.Number() == 0 })
@@ -68,7 +77,7 @@ func (s *session) unlistedOwn() []*journal.Segment {
 func (r Rotation) isDue(active *journal.Segment) bool {
 	return active != nil && active.Size() > 0 && (r.MaxSize == 0 && r.MaxAge == 0 ||
 		r.MaxSize > 0 && active.Size() >= r.MaxSize ||
-		r.MaxAge > 0 && active.FirstTimestamp() <= time.Now().Add(-r.MaxAge).UnixMilli())
+		r.MaxAge > 0 && cmp.Or(active.FirstTimestamp(), active.Info().ModTime().UnixMilli()) <= time.Now().Add(-r.MaxAge).UnixMilli())
 }
 
 func (s *session) rename(r Rotation) (renamed bool, err error) {
@@ -78,6 +87,9 @@ func (s *session) rename(r Rotation) (renamed bool, err error) {
 	}
 	if err := s.checkTarget(r.To); err != nil {
 		return false, err
+	}
+	if target, err := os.Readlink(active.Path); err == nil {
+		return false, fault.Usage.New("%s is a link, and renaming it would leave the file as it is", active.Path).WithHint("rotate %s", fault.Word(target))
 	}
 	if !s.DryRun {
 		unlock, err := s.LockActive(active.Path, s.perm)
@@ -137,13 +149,13 @@ func (s *session) release(renamed []*journal.Segment, justNow bool, r Rotation) 
 		return err
 	}
 	idle := func() (err error) {
-		for _, seg := range renamed {
+		for _, seg := range s.unlistedOwn() {
 			err = cmp.Or(err, s.checkIdle(seg))
 		}
 		return err
 	}
 	if r.Reopen != nil && (justNow || idle() != nil) {
-		if err := r.Reopen(); err != nil {
+		if err := s.unlocked(r.Reopen); err != nil { // a restart may run jrnl repair
 			return fault.IO.New("--reopen failed: %w", err).
 				WithHint("nothing is lost: the application may go on writing %s; run jrnl rotate again to finish", renamed[len(renamed)-1].Path)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -94,7 +95,11 @@ func isBusy(err error) bool {
 // examine checks a segment and gives it its record. In the same pass it makes a
 // compressed copy, if one is due.
 func (s *session) examine(seg *journal.Segment, compression segment.Compression) (draft *durable.Draft, err error) {
-	packs := compression != segment.None && seg.Path == seg.PlainPath() && !seg.Missing
+	taken, _ := os.Lstat(seg.Path + compression.Ext()) // names that shift may have brought another segment there
+	packs := taken == nil && seg.Path == seg.PlainPath() && !seg.Missing
+	if seg.Listed == nil && s.j.Manifest != nil && slices.ContainsFunc(s.j.Segments, func(other *journal.Segment) bool { return other.Missing && other.Path == seg.PlainPath() }) {
+		return nil, fault.Damage.New("%s has the name of a listed segment, but not its content", seg.Path).WithHint("jrnl verify shows more")
+	}
 	if seg.Listed != nil && !packs {
 		return nil, s.check(seg)
 	}

@@ -102,6 +102,11 @@ func (c *client) urlOf(path string) string {
 	if path == "" {
 		return c.base.String()
 	}
+	if c.base.RawQuery != "" && strings.Contains(path, "?") {
+		path += "&" + c.base.RawQuery
+	} else if c.base.RawQuery != "" {
+		path += "?" + c.base.RawQuery
+	}
 	return c.origin() + strings.TrimSuffix(c.base.EscapedPath(), "/") + path
 }
 

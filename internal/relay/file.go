@@ -3,11 +3,28 @@ package relay
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"path/filepath"
 
 	"jrnl/internal/keep"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
+
+// Resolve returns the one name of a file that need not exist yet, so that no link
+// gives a target a second outbox.
+func Resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		resolved, err = Resolve(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	return resolved, err
+}
 
 // A fileSink is the sink for a journal file.
 type fileSink struct {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,6 +33,7 @@ type Item struct {
 const (
 	failed  = "failed"
 	pending = "pending"
+	dropped = "dropped" // an empty file, for a write in a batch that the cursor has yet to pass
 )
 
 func (o *Outbox) itemPath(id, status string) string { return filepath.Join(o.dir, id+"."+status) }
@@ -47,7 +49,7 @@ func (o *Outbox) itemIDs() (map[string][]string, error) {
 	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return strings.IndexByte(a.Name(), '.') - strings.IndexByte(b.Name(), '.') })
 	ids := map[string][]string{}
 	for _, entry := range entries {
-		if id, status, _ := strings.Cut(entry.Name(), "."); status == failed || status == pending {
+		if id, status, _ := strings.Cut(entry.Name(), "."); status == failed || status == pending || status == dropped {
 			ids[status] = append(ids[status], id)
 		}
 	}
@@ -92,6 +94,15 @@ func (o *Outbox) restate(it *Item, status string) error {
 	return o.disk.RenameOver(o.itemPath(it.ID, it.Status), o.itemPath(it.ID, status))
 }
 
+func (o *Outbox) drop(it *Item) error {
+	if ordinal, _ := strconv.ParseInt(it.ID[strings.IndexByte(it.ID, '-')+1:], 10, 64); ordinal > o.Ordinal {
+		if err := o.disk.Touch(o.itemPath(it.ID, dropped), o.perm); err != nil {
+			return err
+		}
+	}
+	return o.disk.Remove(o.itemPath(it.ID, it.Status))
+}
+
 // attempt sends a pending item once.
 func (o *Outbox) attempt(ctx context.Context, s sink, id string, event func(Event) error) error {
 	err := o.withItem(id, func(it *Item) error {
@@ -105,7 +116,7 @@ func (o *Outbox) attempt(ctx context.Context, s sink, id string, event func(Even
 		} else if err != nil {
 			return err
 		}
-		return cmp.Or(o.disk.Remove(o.itemPath(id, pending)), event(Event{Event: "sent", ID: it.ID, Key: it.Key}))
+		return cmp.Or(o.drop(it), event(Event{Event: "sent", ID: it.ID, Key: it.Key}))
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // someone else has settled it
@@ -118,7 +129,6 @@ type Retry struct {
 	Body     []byte // nil keeps the body
 	KeepMine bool   // without the precondition
 	Client   ClientOptions
-	Event    func(Event) error
 }
 
 func (o *Outbox) server(opts ClientOptions) (*server, error) {
@@ -149,9 +159,12 @@ func (o *Outbox) Retry(ctx context.Context, id string, r Retry) error {
 		return o.restate(it, pending)
 	})
 	if err == nil {
-		err = o.attempt(ctx, s, id, r.Event)
+		if err = o.delayed; err == nil {
+			err = o.attempt(ctx, s, id, func(Event) error { return nil })
+		}
 	}
 	if _, isDelay := errors.AsType[*delay](err); isDelay {
+		o.delayed = err
 		return fault.Queued.New("%s waits for the next relay: %w", id, err)
 	} else if _, isRefusal := errors.AsType[*Refusal](err); isRefusal {
 		return fault.Refused.New("%s is set aside again: %w", id, err)
@@ -186,7 +199,7 @@ func (o *Outbox) newBody(it *Item, body []byte) ([]byte, error) {
 
 // Discard gives up a write that was set aside. Its entry stays in the journal.
 func (o *Outbox) Discard(id string) error {
-	return o.withItem(id, func(it *Item) error { return o.disk.Remove(o.itemPath(id, it.Status)) })
+	return o.withItem(id, func(it *Item) error { return o.drop(it) })
 }
 
 // TakeTheirs gives up a write that met a conflict, and returns the server's record,
@@ -208,7 +221,7 @@ func (o *Outbox) TakeTheirs(ctx context.Context, id string, opts ClientOptions) 
 				record = a.body
 			}
 		}
-		return o.disk.Remove(o.itemPath(id, it.Status))
+		return o.drop(it)
 	})
 	return record, err
 }

@@ -6,12 +6,10 @@ package relay
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,7 +20,6 @@ import (
 	"jrnl/internal/fault"
 	"jrnl/internal/filter"
 	"jrnl/internal/journal"
-	"jrnl/internal/keep"
 )
 
 // Format is the format number of the outboxes, and the offline copies, that this build writes.
@@ -32,6 +29,7 @@ const (
 	outboxPrefix = "outbox-"
 	stateFile    = "state.json"
 	progressFile = "progress"
+	closedExt    = ".closed"
 )
 
 // Terms say what an outbox delivers. They cannot change, since its cursor has
@@ -75,6 +73,7 @@ type Outbox struct {
 	dir     string
 	disk    durable.Disk
 	perm    durable.Perm
+	delayed error // a retry has had to wait, so later ones must not overtake it
 }
 
 // Outboxes returns the outboxes of a journal.
@@ -169,76 +168,4 @@ func (o *Outbox) save() error { return o.writeJSON(stateFile, o) }
 // lock takes one of the outbox's locks. They stand beside it, so as to outlast its closing.
 func (o *Outbox) lock(name string, wait time.Duration) (func(), error) {
 	return o.disk.Lock(o.dir+"."+name, o.perm, wait)
-}
-
-// open returns the outbox for a target, which is made if need be, under its lock.
-// Terms that are left out are the ones that it remembers.
-func open(j *journal.Journal, terms Terms, disk durable.Disk, now time.Time) (o *Outbox, unlock func(), err error) {
-	o = &Outbox{journal: j, dir: j.StatePath(outboxPrefix + journal.Sum([]byte(terms.Target))[:16]), disk: disk}
-	if o.perm, err = keep.PermOf(j); err != nil {
-		return nil, nil, err
-	}
-	o.perm.Mode |= 0o600
-	if unlock, err = o.lock("lock", time.Second); err != nil {
-		return nil, nil, err
-	}
-	if err = o.load(); errors.Is(err, fs.ErrNotExist) {
-		o.Format, o.ID, o.Created, o.Terms, o.Connection, o.Since = Format, strings.ToLower(rand.Text()[:16]), now, terms, Idle, now
-		if err = disk.Remove(o.dir); err == nil {
-			err = disk.Mkdir(o.dir, o.perm)
-		}
-	} else if err == nil {
-		err = o.agree(terms)
-	}
-	if err == nil {
-		err = o.save()
-	}
-	if err != nil {
-		unlock()
-	}
-	return o, unlock, err
-}
-
-func (o *Outbox) agree(terms Terms) error {
-	sameRoute := func(a, b *Route) bool { return a.Spec == b.Spec }
-	differs := ""
-	switch {
-	case terms.User != "" && o.User != "" && terms.User != o.User:
-		differs = "another user, " + o.User
-	case len(terms.Filters) > 0 && !maps.EqualFunc(terms.Filters, o.Filters, slices.Equal):
-		differs = fmt.Sprintf("other filters, %v", o.Filters)
-	case terms.Routes != nil && !slices.EqualFunc(terms.Routes, o.Routes, sameRoute):
-		differs = "other routes"
-	}
-	if o.User = cmp.Or(o.User, terms.User); differs == "" {
-		return nil
-	}
-	return fault.Usage.New("the outbox for %s was made with %s", o.Target, differs).
-		WithHint("leave the flags out to go on as before, or end it with jrnl outbox close %s", fault.Word(o.journal.Path()))
-}
-
-// Close signs out. Unless discard is set, it refuses while anything waits or is set aside.
-func (o *Outbox) Close(read journal.Options, discard bool) error {
-	unlock, err := o.lock("lock", time.Second)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if !discard {
-		status, err := o.Status(read, 0)
-		if err != nil {
-			return err
-		}
-		if status.Pending+status.Failed > 0 {
-			return fault.PendingChanges.New("%d writes to %s are waiting, and %d are set aside", status.Pending, o.Target, status.Failed).
-				WithHint("jrnl relay delivers them, and jrnl outbox list shows them; --discard gives them up")
-		}
-	}
-	if err := ClearCopies(o.Target); err != nil {
-		return err
-	}
-	if err := o.disk.Remove(filepath.Join(o.dir, stateFile)); err != nil {
-		return err
-	}
-	return o.disk.Remove(o.dir)
 }

@@ -25,6 +25,7 @@ type Options struct {
 
 	Event  func(Event) error
 	Mended func(keep.Step)
+	Warn   func(string)
 
 	// Now and Sleep stand in for the clock, if they are set.
 	Now   func() time.Time
@@ -104,7 +105,7 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 		}
 		r.server = &server{c, r.Batch > 0, r.Now}
 		r.sink, r.Target = r.server, c.base.String()
-	} else if r.Target, err = filepath.Abs(r.Target); err == nil {
+	} else if r.Target, err = Resolve(r.Target); err == nil {
 		file := newFileSink(r.Target, r.Keeper, r.Mended)
 		r.sink, closeSink, r.Batch = file, file.close, cmp.Or(r.Batch, maxBatchBytes)
 	}
@@ -117,6 +118,11 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 	}
 	if r.server != nil {
 		r.server.User = o.User
+	}
+	if o.Ordinal == 0 && r.Warn != nil {
+		for _, gap := range j.Gaps() {
+			r.Warn("the target will lack part of the history: " + gap)
+		}
 	}
 	r.outbox, r.ordinal, r.saved, r.savedAt = o, o.Ordinal, o.place, r.Now()
 	r.follower = journal.Follow(j, o.Cursor, r.Keeper.Read)

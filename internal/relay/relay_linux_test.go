@@ -21,6 +21,7 @@ import (
 	"testing"
 	"time"
 
+	"jrnl/internal/durable"
 	"jrnl/internal/filter"
 	"jrnl/internal/journal"
 	"jrnl/internal/keep"
@@ -175,6 +176,16 @@ func TestVariantsOfTheTable(t *testing.T) {
 	s.opts.Routes = []*Route{{Spec: Spec{Action: "A", Method: "PUT", Path: "/x"}}}
 	check(t, s.opts.Routes[0].compile())
 	expect(s, "1 refused 2 sent")
+
+	// A write that is discarded stays so, though its batch is sent again.
+	s = newStage(t, 2, "422", "422", "503")
+	s.opts.Batch, s.opts.Follow = 2, false
+	expect(s, "12 1 refused 2 retrying")
+	j, err := journal.At(s.active)
+	all, listErr := Outboxes(j, durable.Disk{})
+	check(t, err, listErr, all[0].Discard(all[0].ID[:4]+"-1"))
+	j.Close()
+	expect(s, "12 1 refused 2 retrying 2 online sent")
 
 	// One pass stops at the first delay, and the next takes up there.
 	s = newStage(t, 2, "200", "503")

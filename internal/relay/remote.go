@@ -71,7 +71,7 @@ func (g stallGuard) Read(p []byte) (int, error) {
 	g.timer.Reset(g.timeout)
 	defer g.timer.Stop()
 	n, err := g.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fault.Offline.New("the answer broke off: %w", err)
 	}
 	return n, err
@@ -104,7 +104,7 @@ func (r *Remote) Read(ctx context.Context, query url.Values, offline bool, stale
 	_, err := r.get(ctx, query, func(body io.Reader) error {
 		if offline {
 			// A small answer is held back whole, so that one that breaks off can still be replaced.
-			if _, err := io.CopyN(&kept, body, maxCopy+1); err != nil && err != io.EOF {
+			if _, err := io.CopyN(&kept, body, maxCopy+1); err != nil && !errors.Is(err, io.EOF) {
 				return fmt.Errorf("%w: %w", errNoAnswer, err)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jrnl/internal/journal"
+	"jrnl/pkg/segment"
 )
 
 // A Status says how an outbox stands.
@@ -53,10 +54,14 @@ func (o *Outbox) status(read journal.Options, limit int, mustFind bool) (*Status
 	if err != nil && !mustFind {
 		return s, nil
 	}
+	settled := map[string]bool{}
+	for _, id := range slices.Concat(ids[failed], ids[pending], ids[dropped]) {
+		settled[id] = true
+	}
 	newWorker, filterErr := o.preparers(func(_ journal.Place, entries int64, drafts []draft) error {
 		for i := range drafts {
 			d := &drafts[i]
-			if o.number(d, ordinal+d.nth); slices.Contains(ids[failed], d.ID) || slices.Contains(ids[pending], d.ID) {
+			if o.number(d, ordinal+d.nth); settled[d.ID] {
 				continue
 			}
 			if s.Pending++; limit > 0 {
@@ -69,7 +74,14 @@ func (o *Outbox) status(read journal.Options, limit int, mustFind bool) (*Status
 	if err := cmp.Or(err, filterErr); err != nil {
 		return nil, err
 	}
-	return s, journal.Read(parts, journal.Options{Scan: read.Scan, SkipDamaged: true}, newWorker)
+	// A whole line that cannot be read may be an entry all the same, as of a newer version.
+	waits := func(p *journal.Problem) error {
+		if p.Path == j.Active && p.Code != segment.TornTail {
+			s.Pending++
+		}
+		return nil
+	}
+	return s, journal.Read(parts, journal.Options{Scan: read.Scan, SkipDamaged: true, Skipped: waits}, newWorker)
 }
 
 func (o *Outbox) listed(it *Item) *Item {

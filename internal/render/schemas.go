@@ -98,6 +98,9 @@ func (p *Page) Redacted(r *rewrite.Redaction, source string) {
 		}
 		p.Line(In(&p.Bold, "%s", name), count)
 	}
+	if r.Whole > 0 {
+		p.Line(Plain("%s blanked whole, since they are not JSON", Count(r.Whole, "value")))
+	}
 	p.Line(Plain("%s of %s redacted", Number(r.Redacted), Count(r.Entries, "entry")))
 	p.Copy(r.Copy, source)
 	p.Line(In(&p.Warn, "still there:"), Plain("the source keeps the values, until jrnl install and then jrnl install --forget"))

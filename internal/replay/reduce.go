@@ -160,6 +160,9 @@ func (s *shard) take(e *entity, b *batch, it *item) (err error) {
 			if e.state, err = s.thread.Call(s.Reducer.Init, args[:min(1, s.Reducer.Init.NumParams())]...); err != nil {
 				return fmt.Errorf("%s: %w", b.position(it), modelFault(err))
 			}
+			if kind := e.state.Type(); kind != "dict" && kind != "list" && kind != "set" {
+				return modelFault(script.Errorf(s.Reducer.Init, "init must return a dict, a list or a set, for the actions to change in place, and not a %s", kind))
+			}
 		}
 	}
 	if s.Undo > 0 {

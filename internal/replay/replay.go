@@ -63,6 +63,9 @@ func run(h journal.History, opts *Options, deliver func(*batch) error, s *select
 		return opts.Read.Skipped(p)
 	}
 	parts := slices.DeleteFunc(h.Parts(), func(p journal.Part) bool { return p.Missing })
+	for _, p := range parts {
+		p.Hole = 0 // checkWhole has judged it
+	}
 	*s = selection{Options: opts, deliver: deliver, stamps: map[string]stamped{}}
 	err := journal.Read(parts, read, func() journal.Worker { return newSelector(s) })
 	switch {

@@ -131,7 +131,7 @@ func (w *selector) prepare(b *segment.Block, c *candidate) (err error) {
 		return evolve.Block(errUnstamped, &l.Entry)
 	case route.Err != nil:
 		return evolve.Block(route.Err, &l.Entry)
-	case route.Chain == nil && !b.Decoder.PayloadIsJSON():
+	case route.Chain == nil && (w.Reducer != nil || !route.Unchecked) && !b.Decoder.PayloadIsJSON():
 		return fault.Damage.New("the payload is not JSON, so it cannot be replayed")
 	}
 	if c.item.isLine = true; w.Reducer != nil {

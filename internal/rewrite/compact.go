@@ -123,7 +123,7 @@ type dropper struct {
 
 func (d *dropper) Line(b *segment.Block, out *keep.Output) error {
 	if b.Line.Damage != nil {
-		return nil
+		return nil //nolint:nilerr // a blank line, which is copied
 	}
 	offset := b.Offset + int64(b.Line.Start)
 	key, coalesces := d.runOf(&b.Line.Entry)

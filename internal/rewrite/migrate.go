@@ -65,7 +65,7 @@ type migrator struct {
 func (m *migrator) Line(b *segment.Block, out *keep.Output) error {
 	l := &b.Line
 	if l.Damage != nil {
-		return nil
+		return nil //nolint:nilerr // a blank line, which is copied
 	}
 	route := m.gate.Route(&l.Entry)
 	if route.Status == migrate.Unstamped {

@@ -17,18 +17,21 @@ import (
 // A Redaction says what was blanked. It holds no value.
 type Redaction struct {
 	*keep.Copy
-	Redacted int64            `json:"redacted"` // entries that changed
-	Fields   map[string]int64 `json:"fields"`   // how many values each led to
+	Redacted int64            `json:"redacted"`     // entries that changed
+	Fields   map[string]int64 `json:"fields"`       // how many values each led to
+	Whole    int64            `json:"blankedWhole"` // payloads and results that are not JSON
+	searched int64            // those that are
 
 	// Copies are where jrnl holds data that this has not touched.
 	Copies []string `json:"copies"`
 }
 
 // Redact writes a copy of a journal in which the fields of the matching entries are blank.
-func Redact(k *keep.Keeper, j *journal.Journal, to keep.Target, fields []filter.Field, newMatcher func() journal.Matcher) (r *Redaction, err error) {
+// A field that none of them has is likely misspelt, and so an error unless allowMissing is set.
+func Redact(k *keep.Keeper, j *journal.Journal, to keep.Target, fields []filter.Field, allowMissing bool, newMatcher func() journal.Matcher) (r *Redaction, err error) {
 	r = &Redaction{Fields: map[string]int64{}, Copies: append([]string{}, keep.Copies(j)...)}
 	for _, f := range fields {
-		if slices.Contains([]string{"seq", "time", "timestampMs", "v", "outcome", "modelType", "actionType", "schema"}, f.Key) {
+		if slices.Contains([]string{"seq", "time", "timestampMs", "v", "outcome", "modelType", "actionType", "schema", "entityKey", "idempotencyKey"}, f.Key) {
 			return nil, fault.Usage.New("%s cannot be blanked, since replay depends on it", f.Key)
 		}
 		r.Fields[f.Name] = 0
@@ -40,13 +43,13 @@ func Redact(k *keep.Keeper, j *journal.Journal, to keep.Target, fields []filter.
 			return &blanker{total: r, fields: fields, match: newMatcher(), found: make([]int64, len(fields))}
 		},
 		Accept: func() error {
-			for _, n := range r.Fields {
-				if n > 0 {
-					return nil
+			for _, f := range fields {
+				if r.Fields[f.Name] == 0 && !allowMissing && (r.Whole == 0 || r.searched > 0) {
+					return fault.Mismatch.New("no entry that matches has %s, so a secret may have been missed", f.Name).
+						WithHint("check the spelling with jrnl fingerprint, or add --allow-missing")
 				}
 			}
-			return fault.Mismatch.New("no entry that matches has such a field, so there is nothing to redact").
-				WithHint("check the spelling: jrnl fingerprint lists the members of each payload")
+			return nil
 		},
 	})
 	return r, err
@@ -57,16 +60,16 @@ type blanker struct {
 	fields []filter.Field
 	match  journal.Matcher
 
-	picker   filter.Picker
-	lines    [2][]byte
-	inner    []byte
-	found    []int64
-	redacted int64
+	picker                    filter.Picker
+	lines                     [2][]byte
+	inner                     []byte
+	found                     []int64
+	redacted, whole, searched int64
 }
 
 func (r *blanker) Line(b *segment.Block, out *keep.Output) error {
 	if b.Line.Damage != nil {
-		return nil
+		return nil //nolint:nilerr // a blank line, which is copied
 	}
 	if ok, err := r.match(b); !ok {
 		return err
@@ -102,9 +105,13 @@ func (r *blanker) blankField(dst []byte, v jsonpath.Value, f *filter.Field, foun
 	text, before := logentry.Text(v.Raw[1:len(v.Raw)-1]), *found
 	doc := r.picker.Inner(text)
 	if doc == nil && len(text) > 0 { // no path can be followed in it
-		return blank(dst, v)
+		if r.whole++; len(f.Inside) == 0 {
+			*found++
+		}
+		return append(dst, `""`...), nil
 	}
 	if doc != nil {
+		r.searched++
 		r.inner, err = f.Inside.Map(r.inner[:0], jsonpath.Root(doc), blank)
 	}
 	if *found == before {
@@ -121,7 +128,9 @@ func (r *blanker) Commit(journal.Place) error {
 	for i, f := range r.fields {
 		r.total.Fields[f.Name] += r.found[i]
 	}
-	r.total.Redacted, r.redacted = r.total.Redacted+r.redacted, 0
+	t := r.total
+	t.Redacted, t.Whole, t.searched = t.Redacted+r.redacted, t.Whole+r.whole, t.searched+r.searched
+	r.redacted, r.whole, r.searched = 0, 0, 0
 	clear(r.found)
 	return nil
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -16,10 +17,10 @@ import (
 // A Model is a Starlark file that rebuilds an entity's state from its actions.
 // Any goroutine may call its functions.
 type Model struct {
-	Path     string
-	Init     *starlark.Function // nil for an empty dict
-	Entities *starlark.Function // nil for the entry's entityKey
-	Actions  map[string]*starlark.Function
+	Path, Source string
+	Init         *starlark.Function // nil for an empty dict
+	Entities     *starlark.Function // nil for the entry's entityKey
+	Actions      map[string]*starlark.Function
 }
 
 // LoadModel runs a model's file. Any fault in it is a *config.Error.
@@ -31,11 +32,11 @@ func LoadModel(path string, t *Thread) (*Model, error) {
 	isReplaying := starlark.NewBuiltin("is_replaying", func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		return starlark.True, starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 0)
 	})
-	globals, err := starlark.ExecFileOptions(dialect, t.start(), path, text, starlark.StringDict{isReplaying.Name(): isReplaying})
+	globals, err := starlark.ExecFileOptions(dialect, t.start(), path, text, starlark.StringDict{isReplaying.Name(): isReplaying, "range": boundedRange(cmp.Or(t.MaxSteps, DefaultMaxSteps))})
 	if err != nil {
 		return nil, blame(path, t.explain(err))
 	}
-	m := &Model{Path: path, Actions: map[string]*starlark.Function{}}
+	m := &Model{Path: path, Source: string(text), Actions: map[string]*starlark.Function{}}
 	m.Init, _ = globals["init"].(*starlark.Function)
 	m.Entities, _ = globals["entities"].(*starlark.Function)
 	for name, value := range globals {
@@ -57,6 +58,17 @@ func LoadModel(path string, t *Thread) (*Model, error) {
 		}
 	}
 	return m, nil
+}
+
+// boundedRange keeps a built-in function, whose work counts as one step, from looping for ever.
+func boundedRange(limit uint64) *starlark.Builtin {
+	return starlark.NewBuiltin("range", func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		r, err := starlark.Call(thread, starlark.Universe["range"], args, kwargs)
+		if err == nil && uint64(starlark.Len(r)) > limit {
+			return nil, fmt.Errorf("the range is longer than the step limit of %d", limit)
+		}
+		return r, err
+	})
 }
 
 func blame(path string, err error) error {

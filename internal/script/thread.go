@@ -22,6 +22,7 @@ var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true}
 type Thread struct {
 	Converter
 	MaxSteps uint64
+	Source   string       // of what runs, if errors may quote from it
 	Print    func(string) // nil drops what print says
 
 	thread  *starlark.Thread
@@ -63,8 +64,12 @@ func (t *Thread) Call(fn starlark.Value, args ...starlark.Value) (starlark.Value
 	return result, t.explain(err)
 }
 
-// Built-in functions quote the text that they could not convert, which may be a secret.
-var quotedValueRE = regexp.MustCompile(`(?s)(invalid (?:float )?literal[^:]*): .*`)
+// Starlark quotes the text that it could not convert, and the key that it did not
+// find. Either may be a secret, unless the script itself spells it out.
+var (
+	quotedValueRE = regexp.MustCompile(`(?s)(invalid (?:float )?literal[^:]*): .*`)
+	quotedKeyRE   = regexp.MustCompile(`key (.*) not in`)
+)
 
 func (t *Thread) explain(err error) error {
 	if err == nil {
@@ -76,6 +81,9 @@ func (t *Thread) explain(err error) error {
 		return err
 	}
 	cause := strings.TrimPrefix(failure.Msg, "Starlark computation cancelled: ")
+	if m := quotedKeyRE.FindStringSubmatch(cause); m != nil && !strings.Contains(t.Source, strings.Trim(m[1], `"`)) {
+		cause = quotedKeyRE.ReplaceAllString(cause, "a key is not in")
+	}
 	e := &Error{Cause: quotedValueRE.ReplaceAllString(cause, "$1")}
 	for _, frame := range failure.CallStack {
 		if frame.Pos.Line > 0 {

@@ -37,7 +37,7 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	if err != nil {
 		return err
 	}
-	follower := journal.Follow(j, after, c.Keeper.Read)
+	follower := journal.Follow(j, after, journal.Options{Scan: c.Keeper.Read.Scan, Strict: true}) // a warning would not reach the client
 	defer follower.Close()
 	if len(j.Segments) == 0 {
 		return &problem{status: http.StatusNotFound, Message: "there is no such journal"}

@@ -117,7 +117,7 @@ func readAction(n config.Node) (a Action, err error) {
 		}
 		a.Stamp = a.Shape.Stamps()[0]
 	}
-	if stamp != "" {
+	if stamp != "" || fields["fingerprint"].IsSet() && !isSchema(n) {
 		f, err := Parse(stamp)
 		if err != nil {
 			return a, fields["fingerprint"].Errorf("%v", err)

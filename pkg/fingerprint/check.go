@@ -45,6 +45,11 @@ func (s *Shape) Check(payload []byte, strictness Strictness) error {
 	return nil
 }
 
+// IsRational reports whether the JSON of s is an object with num, den and dp.
+func (s *Shape) IsRational() bool {
+	return s.Kind == Opaque && (s.Name == "rational" || strings.HasPrefix(s.Name, "quantity."))
+}
+
 var rational = &Shape{Kind: Struct, Members: []Member{
 	{"num", &Shape{Kind: Int, Size: 8}}, {"den", &Shape{Kind: Int, Size: 8}}, {"dp", &Shape{Kind: Int, Size: 8}},
 }}
@@ -61,7 +66,7 @@ func (s *Shape) check(v jsonpath.Value, strictness Strictness) *FitError {
 		return s.checkMembers(v, strictness)
 	case s.Kind == List && kind == jsonpath.Array, s.Kind == Map && kind == jsonpath.Object:
 		return s.checkElements(v, strictness)
-	case s.Kind == Opaque && (s.Name == "rational" || strings.HasPrefix(s.Name, "quantity.")):
+	case s.IsRational():
 		if kind == jsonpath.Object {
 			return rational.check(v, Lenient)
 		}
@@ -145,7 +150,7 @@ func (s *Shape) checkMembers(v jsonpath.Value, strictness Strictness) *FitError 
 		causes = append(causes, fmt.Sprintf("has the key %.60q, which is not in the shape", extra))
 	}
 	for _, m := range s.Members {
-		if _, ok := v.Get(m.Key); !ok && !m.Shape.MayBeAbsent() {
+		if _, ok := v.Get(m.Key); !ok && (extra != nil || !m.Shape.MayBeAbsent()) {
 			return &FitError{Cause: strings.Join(append(causes, "lacks "+m.Key), ", and ")}
 		}
 	}

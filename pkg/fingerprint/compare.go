@@ -72,7 +72,7 @@ func compare(path jsonpath.Path, from, to *Shape) []Change {
 	case from.Kind != to.Kind || from.Name != to.Name:
 	case from.Kind == Struct:
 		return compareMembers(path, from, to)
-	case from.Kind == List:
+	case from.Kind == List, from.Kind == Map && from.Key.String() == to.Key.String():
 		return compare(path.With(jsonpath.Step{InArray: true, Index: jsonpath.Every}), from.Elem, to.Elem)
 	case from.Elem != nil && to.Elem != nil && from.Kind != Map && (from.Unwrap().Kind == Struct || from.Unwrap().Kind == List):
 		return compare(path, from.Elem, to.Elem)

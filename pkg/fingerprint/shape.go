@@ -203,7 +203,10 @@ func (p *parser) shape(depth int) *Shape {
 		s.Kind, p.at = Kind(word[0]), p.at+len(word)
 		s.Size, _ = strconv.Atoi(word[1:]) // 0 for none
 		if s.Kind == Opaque && p.accept("{") {
-			if s.Name = p.name("a name", ":}"); p.accept(":") {
+			for s.Name = p.name("a name", ":}"); p.accept("::"); {
+				s.Name += "::" + p.name("a name", ":}")
+			}
+			if p.accept(":") {
 				s.Elem = p.shape(depth + 1)
 			}
 			p.expect("}")

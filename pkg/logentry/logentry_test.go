@@ -141,6 +141,9 @@ func standardDecode(line []byte) (map[string]string, bool) {
 		token, _ := dec.Token()
 		var raw json.RawMessage
 		err := dec.Decode(&raw)
+		if err != nil {
+			return nil, false
+		}
 		key, text := token.(string), string(raw)
 		switch f := FieldOf([]byte(key)); f {
 		case Unknown:

@@ -31,7 +31,7 @@ func (s *step) apply(dst []byte, payload jsonpath.Value, thread *script.Thread) 
 	rest := s.path[s.anchor:]
 	return s.path[:s.anchor].Map(dst, payload, func(dst []byte, parent jsonpath.Value) (_ []byte, err error) {
 		found, value := rest.Find(make([]jsonpath.Value, 0, 1), parent), s.value
-		if len(found) > 0 && s.verb == "default" || len(found) == 0 && s.anchor > 0 && parent.Kind() == jsonpath.Null {
+		if len(found) > 0 && s.verb == "default" && (!s.fillsNull || found[0].Kind() != jsonpath.Null) || len(found) == 0 && s.anchor > 0 && parent.Kind() == jsonpath.Null {
 			return append(dst, parent.Raw...), nil
 		}
 		if s.verb == "compute" {
@@ -89,7 +89,7 @@ func (s *step) compute(found []jsonpath.Value, payload jsonpath.Value, thread *s
 	}
 	result, err := thread.Call(s.expr.Func, value, whole)
 	if failure, ok := errors.AsType[*script.Error](err); ok {
-		return nil, errors.New(quotedKeyRE.ReplaceAllString(failure.Cause, "a key is not in"))
+		return nil, errors.New(failure.Cause)
 	} else if err != nil || result == starlark.None && len(found) == 0 {
 		return nil, err
 	}
@@ -98,9 +98,6 @@ func (s *step) compute(found []jsonpath.Value, payload jsonpath.Value, thread *s
 	}
 	return script.AppendJSON(nil, result)
 }
-
-// A key that is looked up may be a value of the payload, and so a secret.
-var quotedKeyRE = regexp.MustCompile(`key .* not in`)
 
 var integerRE = regexp.MustCompile(`^[-+]?\d{1,40}$`)
 

@@ -28,8 +28,9 @@ const (
 
 // A Route is what becomes of all entries of one model, action and stamp.
 type Route struct {
-	Status Status
-	Chain  []*Migration
+	Status    Status
+	Chain     []*Migration
+	Unchecked bool // the catalog says that the action has a codec of its own
 
 	// Name and Stamp are what the entries have after the chain.
 	Name  fingerprint.Name
@@ -40,6 +41,7 @@ type Route struct {
 
 	model, action, stamp string // as they are stored
 	changes              []logentry.Change
+	shapes               []*fingerprint.Shape // after each migration, where known
 }
 
 // A MismatchError means that an entry's shape is not the catalog's, and that no
@@ -125,6 +127,7 @@ func (g *Gate) RouteOf(name fingerprint.Name, stamp string) *Route {
 			break
 		}
 		r.Status, r.Chain, r.Name, r.Stamp = Migrated, append(r.Chain, m), m.rename(r.Name), m.To.Stamp
+		r.shapes = append(r.shapes, cmp.Or(m.To.Shape, g.Shape(m.To.Stamp)))
 	}
 	change := func(field logentry.Field, from, to string) {
 		if from != to {
@@ -138,6 +141,7 @@ func (g *Gate) RouteOf(name fingerprint.Name, stamp string) *Route {
 	case g.Catalog != nil && !known:
 		r.Status, r.Err = UnknownAction, &UnknownActionError{r.Name}
 	case known && want.Stamp == "":
+		r.Unchecked = true
 	case r.Stamp == "":
 		r.Status = Unstamped
 	case known && r.Stamp != want.Stamp:
@@ -164,7 +168,7 @@ func (g *Gate) Payload(r *Route, e *logentry.Entry) (_ []byte, err error) {
 	if len(r.Chain) > 0 && !g.decoder.IsJSON(payload) {
 		return nil, &StepError{r.Chain[0], r.Chain[0].Where(), errors.New("the payload is not JSON")}
 	}
-	for _, m := range r.Chain {
+	for i, m := range r.Chain {
 		for _, s := range m.steps {
 			root := jsonpath.Root(payload)
 			if spare, err = s.apply(append(spare[:0], payload[:root.Start]...), root, &g.thread); err != nil {
@@ -173,11 +177,11 @@ func (g *Gate) Payload(r *Route, e *logentry.Entry) (_ []byte, err error) {
 			payload, spare = append(spare, payload[root.End():]...), payload
 		}
 		strictness := fingerprint.Lenient
-		if m.From.Stamp == "" { // nothing vouches for what an unstamped payload holds
+		if m.From.Stamp == "" || m.To.Shape == nil { // the steps could not be checked at load
 			strictness = fingerprint.NoRename
 		}
-		if m.To.Shape != nil {
-			if err := m.To.Shape.Check(payload, strictness); err != nil {
+		if shape := r.shapes[i]; shape != nil {
+			if err := shape.Check(payload, strictness); err != nil {
 				return nil, &StepError{m, m.Where(), err}
 			}
 		}

@@ -34,6 +34,7 @@ var stepCases = []struct{ steps, before, after string }{ // after starts with ! 
 	{`rename: {from: a, to: a.b}`, `{"a":1}`, `{"a":{"b":1}}`},
 	{`rename: {from: a, to: s.b}`, `{"a":1,"s":5}`, `!cannot be put into a number`},
 	{`rename: {from: '"a.b"', to: '"<0>"'}`, `{"a":{"b":1},"a.b":2}`, `{"a":{"b":1},"<0>":2}`},
+	{`rename: {from: "m[].a", to: "m[].b"}`, `{"m":{"x":{"a":1}}}`, `{"m":{"x":{"b":1}}}`},
 	{`remove: a`, `{"a":1, "b":2, "a":3}`, `{"b":2}`},
 	{`remove: "xs[1]", remove: "xs[5]"`, `{"xs":[1, 2, 3]}`, `{"xs":[1, 3]}`},
 	{`default: {path: a, value: 01234}, default: {path: b, value: 1.10}, default: {path: 0, value: 2026-10-01}`, `{}`, `{"a":"01234","b":1.10,"0":"2026-10-01"}`},
@@ -79,6 +80,23 @@ func TestShapesGuideAndCheckSteps(t *testing.T) {
 	}
 }
 
+func TestSensibleSetsLoad(t *testing.T) {
+	for text, change := range map[string][2]string{
+		setOf("(m:{s>(a:i4)})", "(m:{s>(b:i4)})", `rename: {from: "m[].a", to: "m[].b"}`): {`{"m":{"k":{"a":1}}}`, `{"m":{"k":{"b":1}}}`},
+		setOf("(p:(n:i8))", "(p:x{rational})", `rename: {from: p.n, to: p.num}`):          {`{"p":{"n":1}}`, `{"p":{"num":1}}`},
+		setOf("(a:?i4)", "(a:i4)", `default: {path: a, value: 0}`):                        {`{"a":null}`, `{"a":0}`},
+		setOf("(id:x{ns::Id})", "(id:x{ns::Id})", ``) + "\n  toModel: N":                  {`{}`, `{}`},
+	} {
+		set, err := migrate.Parse("set.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := apply(set, change[0]); got != change[1] {
+			t.Errorf("%s\ngives %s, %v", text, got, err)
+		}
+	}
+}
+
 func TestFaultsAreFoundAtLoad(t *testing.T) {
 	const hop = "\n- {action: A, from: '(%s:s)', to: '(%s:s)', steps: [rename: {from: %[1]s, to: %[2]s}]}"
 	for text, want := range map[string]string{
@@ -92,6 +110,8 @@ func TestFaultsAreFoundAtLoad(t *testing.T) {
 		setOf("(m:x{quantity.g.3})", "(m:x{quantity.kg.3})", ``):                "m changes from",
 		setOf("(l:[(a:s)])", "(l:[()])", ``):                                    "l[].a is not in the new shape",
 		setOf("()", "(a:i4)", `default: {path: a, value: x}`):                   `"x" does not fit a:i4`,
+		setOf("(p:(n:i8,d:i8))", "(p:x{rational})", ``):                         "p.d is not in the new shape",
+		setOf("(m:{s>(a:i4)})", "(m:{s>(b:i4)})", ``):                           "m[].a is not in the new shape",
 		setOf("(a:int)", two, ``):                                               ":3: bad shape at character 4",
 		setOf(one, two, `compute: {path: a, expr: valu}`):                       "undefined: valu",
 		setOf(one, two, `TODO: why`):                                            "needs a decision: why",

@@ -64,16 +64,24 @@ func hasPrefix(path, prefix jsonpath.Path) bool {
 // each payload can judge.
 func anything() *fingerprint.Shape { return &fingerprint.Shape{Kind: fingerprint.Opaque} }
 
+// opened returns the JSON of a shape, in which a rational is a struct like any other.
+func opened(shape *fingerprint.Shape) *fingerprint.Shape {
+	if shape = shape.Unwrap(); shape.IsRational() {
+		shape, _ = fingerprint.ParseShape("(den:?i8,dp:?i8,num:?i8)") // a new one, since put changes it
+	}
+	return shape
+}
+
 // find returns the part of a shape that a path leads to, or nil.
 func find(shape *fingerprint.Shape, path jsonpath.Path) *fingerprint.Shape {
 	for _, step := range path {
 		if shape == nil {
 			break
 		}
-		switch shape = shape.Unwrap(); {
+		switch shape = opened(shape); {
 		case shape.Kind == fingerprint.Opaque:
 			return anything()
-		case step.InArray && shape.Kind == fingerprint.List, !step.InArray && shape.Kind == fingerprint.Map:
+		case step.InArray && shape.Kind == fingerprint.List, shape.Kind == fingerprint.Map:
 			shape = shape.Elem
 		case step.InArray:
 			return nil
@@ -87,12 +95,13 @@ func find(shape *fingerprint.Shape, path jsonpath.Path) *fingerprint.Shape {
 // put gives a path another shape or, with nil, none. It makes the structs on the way.
 func put(shape *fingerprint.Shape, path jsonpath.Path, value *fingerprint.Shape) error {
 	step, rest := path[0], path[1:]
-	switch shape = shape.Unwrap(); {
+	shape = shape.Unwrap()
+	switch *shape = *opened(shape); {
 	case shape.Kind == fingerprint.Opaque:
 		*shape = *anything()
-	case step.InArray && shape.Kind == fingerprint.List && step.Index == jsonpath.Every && len(rest) > 0:
+	case step.InArray && shape.Elem != nil && step.Index == jsonpath.Every && len(rest) > 0:
 		return put(shape.Elem, rest, value)
-	case step.InArray && shape.Kind == fingerprint.List, !step.InArray && shape.Kind == fingerprint.Map:
+	case step.InArray && shape.Kind == fingerprint.List, shape.Kind == fingerprint.Map:
 		if value != nil && len(rest) == 0 && step.Index == jsonpath.Every { // what befalls one element says nothing of the others
 			shape.Elem = value
 		}
@@ -130,7 +139,7 @@ func (s *step) plan(shape, to *fingerprint.Shape, later []*step) error {
 			}
 		}
 	}
-	s.mayFloat = target != nil
+	s.mayFloat, s.fillsNull = target != nil, target != nil && !target.MayBeAbsent()
 	// An optional that was left out stays left out: a default inside it must not conjure it up.
 	for n := s.anchor + 1; n < len(s.path) && s.verb != "rename"; n++ {
 		was, now := find(shape, s.path[:n]), find(to, s.path[:n])
@@ -168,7 +177,9 @@ func (s *step) plan(shape, to *fingerprint.Shape, later []*step) error {
 // carries fails if a value of one shape would be lost or misread as the other.
 // Whether a number is in range shows only in each payload.
 func carries(path jsonpath.Path, from, to *fingerprint.Shape) error {
-	from, to = from.Unwrap(), to.Unwrap()
+	if from, to = from.Unwrap(), to.Unwrap(); from.IsRational() != to.IsRational() {
+		from, to = opened(from), opened(to)
+	}
 	isNumber := func(s *fingerprint.Shape) bool { return s.Size > 0 }
 	isText := func(s *fingerprint.Shape) bool {
 		return s.Kind == fingerprint.String || s.Kind == fingerprint.Char || s.Kind == fingerprint.Enum || s.Name == "datetime" || s.Name == "timestamp"

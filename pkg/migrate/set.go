@@ -183,7 +183,8 @@ func (s *Set) add(m *Migration) error {
 func (s *Set) next(name fingerprint.Name, stamp string) *Migration {
 	if s != nil {
 		for _, m := range s.ways[way{name.Action, stamp}] {
-			if m.Model == "" || m.Model == name.Model {
+			// One that only renames the model has no more to do for that model.
+			if (m.Model == "" || m.Model == name.Model) && (m.NewName.Model == "" || m.rename(name) != name || m.To.Stamp != stamp) {
 				return m
 			}
 		}

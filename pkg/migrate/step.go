@@ -25,12 +25,13 @@ type step struct {
 	// beyond it are made as needed.
 	anchor int
 
-	to       jsonpath.Path     // rename
-	value    []byte            // default, set
-	kind     string            // convert
-	values   map[string][]byte // map
-	expr     *script.Expr      // compute
-	mayFloat bool              // compute: the new shape will judge a float
+	to        jsonpath.Path     // rename
+	value     []byte            // default, set
+	kind      string            // convert
+	values    map[string][]byte // map
+	expr      *script.Expr      // compute
+	mayFloat  bool              // compute: the new shape will judge a float
+	fillsNull bool              // default: the new shape has no room for null
 }
 
 var stepKeys = map[string][]string{

@@ -98,7 +98,7 @@ type decompressor struct {
 
 func (d *decompressor) Read(p []byte) (int, error) {
 	n, err := d.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = d.explain(err)
 	}
 	return n, err
@@ -109,7 +109,7 @@ func (d *decompressor) explain(err error) error {
 	switch {
 	case d.source.err != nil:
 		return d.source.err
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		cause = "has no bytes"
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		cause = "is cut short"

@@ -57,7 +57,7 @@ func (f *File) Refresh() (err error) {
 	}
 	var start [4]byte
 	n, err := f.file.ReadAt(start[:], 0)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	f.compression = compressionOf(start[:n], f.Path)
@@ -98,7 +98,7 @@ func (f *File) LineStart(offset int64) (int64, error) {
 	for offset > 0 {
 		from := max(0, offset-int64(len(buf)))
 		n, err := f.file.ReadAt(buf[:offset-from], from)
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}
 		if i := bytes.LastIndexByte(buf[:n], '\n'); i >= 0 {
@@ -133,7 +133,7 @@ func (f *File) content(offset int64, stored *int64) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.CopyN(io.Discard, r, offset); err != nil && err != io.EOF {
+	if _, err := io.CopyN(io.Discard, r, offset); err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -149,7 +149,7 @@ type countingReader struct {
 
 func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	if *c.count += int64(n); err != io.EOF {
+	if *c.count += int64(n); !errors.Is(err, io.EOF) {
 		c.err = err
 	}
 	return n, err

@@ -24,7 +24,7 @@ func (f *File) LastLine(end int64, maxLine int) (*Line, int64, error) {
 			return nil, 0, &TailError{f.Path, tooLong(maxLine)}
 		}
 		b := &Block{Data: make([]byte, end-start), Offset: start}
-		if _, err := f.file.ReadAt(b.Data, start); err == io.EOF {
+		if _, err := f.file.ReadAt(b.Data, start); errors.Is(err, io.EOF) {
 			return nil, 0, &fs.PathError{Op: "read", Path: f.Path, Err: ErrShrank}
 		} else if err != nil {
 			return nil, 0, err
@@ -68,6 +68,8 @@ func (f *File) PlanMends(badLine bool, maxLine int) (mends []Mend, err error) {
 			return append(mends, Mend{Offset: end}), nil
 		case l.Damage == nil:
 			return mends, nil
+		case f.isForeign():
+			return mends, nil
 		case l.Damage.Code != TornTail:
 			before, _, err := f.LastLine(start, maxLine)
 			if !badLine || err != nil || l.Damage.HidesRecord || l.Damage.Code == logentry.VersionTooNew ||
@@ -78,6 +80,34 @@ func (f *File) PlanMends(badLine bool, maxLine int) (mends []Mend, err error) {
 		sum := sha256.Sum256(l.Raw)
 		mends, end = append(mends, Mend{start, l.Raw, statePath(f.Path, fmt.Sprintf(".%d-%x.cut", start, sum[:4]))}), start
 	}
+}
+
+// PlanAppend returns the mends that must come before a line is added to f, and the
+// entry that is then the last, or nil. It fails if no line may be added.
+func (g Guard) PlanAppend(f *File, maxLine int) (mends []Mend, last *Line, err error) {
+	if !f.IsPlain() {
+		return nil, nil, fmt.Errorf("%s is not a plain file, so nothing can be appended to it", f.Path)
+	}
+	if err := g.CheckIdle(f); err != nil {
+		return nil, nil, err
+	}
+	if last, _, err = f.LastLine(f.Size(), maxLine); last != nil && !last.Terminated() {
+		if mends, err = f.PlanMends(false, maxLine); err == nil && len(mends) > 0 {
+			last, _, err = f.LastLine(mends[len(mends)-1].Offset, maxLine)
+		}
+	}
+	if err == nil && last != nil && last.Damage != nil {
+		err = &TailError{f.Path, last.Damage}
+	}
+	return mends, last, err
+}
+
+// isForeign reports whether a plain file begins as UTF-16, an array or pretty-printed JSON does.
+func (f *File) isForeign() bool {
+	b := &Block{Data: make([]byte, 512)}
+	n, _ := f.file.ReadAt(b.Data, 0) // a short file is fine, and other reads report the rest
+	b.Data = b.Data[:n]
+	return b.Next() && b.Line.Damage != nil && b.Line.Damage.Foreign
 }
 
 // Apply makes the mends. It saves bytes before it cuts them, and asks just before

@@ -46,7 +46,7 @@ func (s *splitter) split(b *Block, blockSize int, grow func(int) []byte) error {
 		n, err := s.fill(buf)
 		whole := bytes.LastIndexByte(buf[:n], '\n') + 1
 		switch {
-		case err == io.EOF && n <= s.maxLine:
+		case errors.Is(err, io.EOF) && n <= s.maxLine:
 			whole, b.Last = n, true
 		case whole > 0:
 		case n > s.maxLine:
@@ -77,7 +77,7 @@ func (s *splitter) fill(buf []byte) (n int, err error) {
 	if s.File.IsPlain() {
 		left := max(0, s.end()-s.offset)
 		n, err = s.File.file.ReadAt(buf[:min(int64(len(buf)), left)], s.offset)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			// Cutting a torn tail is harmless, but not cutting what was already read.
 			if info, statErr := s.File.file.Stat(); statErr != nil || n == 0 && info.Size() < s.offset {
 				err = &fs.PathError{Op: "read", Path: s.File.Path, Err: ErrShrank}
@@ -126,7 +126,7 @@ func (s *splitter) skipLine(b *Block, buf []byte) error {
 			return nil
 		}
 		if s.keep(buf[:n], n); err != nil {
-			return nil // the next block meets the same end
+			return nil //nolint:nilerr // the next block meets the same end
 		}
 	}
 	b.Fault.Cause += ", and the rest of the file was not read"

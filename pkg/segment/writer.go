@@ -213,44 +213,25 @@ func (w *Writer) reopen(perm durable.Perm) (err error) {
 }
 
 func (w *Writer) checkTail() error {
-	if !w.file.IsPlain() {
-		return fmt.Errorf("%s is compressed, so nothing can be appended to it", w.path)
+	mends, last, err := w.opts.PlanAppend(w.file, w.opts.MaxLine)
+	if err == nil {
+		err = w.opts.Apply(w.file, mends)
 	}
-	if err := w.opts.CheckIdle(w.file); err != nil {
+	if err != nil {
 		return err
 	}
-	last, _, err := w.file.LastLine(w.file.Size(), w.opts.MaxLine)
-	if last != nil && !last.Terminated() {
-		if err := w.mend(); err != nil {
-			return err
+	for _, m := range mends {
+		if w.opts.Mended != nil {
+			w.opts.Mended(m)
 		}
-		last, _, err = w.file.LastLine(w.file.Size(), w.opts.MaxLine)
 	}
-	switch {
-	case err != nil:
-		return err
-	case last != nil && last.Damage != nil:
-		return &TailError{w.path, last.Damage}
-	case last != nil:
+	if last != nil {
 		w.lastSeq = last.Seq
 		return nil
 	}
 	sealed, err := w.sealed()
 	if err == nil && sealed.LastSeq != nil {
 		w.lastSeq, err = sealed.LastSeq()
-	}
-	return err
-}
-
-func (w *Writer) mend() error {
-	mends, err := w.file.PlanMends(false, w.opts.MaxLine)
-	if err == nil {
-		err = w.opts.Apply(w.file, mends)
-	}
-	for _, m := range mends {
-		if err == nil && w.opts.Mended != nil {
-			w.opts.Mended(m)
-		}
 	}
 	return err
 }
