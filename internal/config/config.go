@@ -89,7 +89,7 @@ func Parse(name string, text []byte) (Node, error) {
 		if m := yamlErrorRE.FindStringSubmatch(err.Error()); m != nil {
 			line, _ = strconv.Atoi(m[1]) // 0 if there is none
 		}
-		return Node{}, &Error{name, max(line, 1), "not valid YAML: " + yamlErrorRE.ReplaceAllString(err.Error(), "") + " (indent with spaces, and put shapes and paths in quotes)"}
+		return Node{}, &Error{name, max(line, 1), "not valid YAML: " + yamlErrorRE.ReplaceAllString(err.Error(), "") + " (use plain spaces, not tabs or no-break spaces, and put shapes and paths in quotes)"}
 	}
 	root := Node{doc.Content[0], name}
 	if budget := 4 * MaxSize; !fits(root.node, &budget, 0) {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/width"
 
 	"jrnl/pkg/logentry"
 )
@@ -151,4 +153,18 @@ func (n Node) AppendJSON(dst []byte) (_ []byte, err error) {
 		return append(dst, text...), nil
 	}
 	return logentry.AppendString(dst, text), nil
+}
+
+// Alike reports whether two names differ at most in case, width and punctuation,
+// as a name does from a slip in typing it.
+func Alike(a, b string) bool {
+	letters := func(s string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return r
+			}
+			return -1
+		}, width.Fold.String(s))
+	}
+	return strings.EqualFold(letters(a), letters(b))
 }

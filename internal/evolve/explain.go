@@ -27,7 +27,7 @@ func (b *Blocked) Unwrap() error { return b.Err }
 // members behind a mismatch.
 func (n *Namer) Explain(err error) error {
 	blocked, ok := errors.AsType[*Blocked](err)
-	if !ok {
+	if _, isFileFault := errors.AsType[*migrate.FileError](err); !ok || isFileFault {
 		return err
 	}
 	// The text around it has been put together already, so put the fuller one in its place.
@@ -45,6 +45,9 @@ func Hint(err error) string {
 	}
 	if _, ok := errors.AsType[*migrate.StepError](err); ok {
 		return "look at the entry, and make the migration cover it"
+	}
+	if err != nil {
+		return "correct the migration, or give such entries a stamp with from: unstamped"
 	}
 	return "a migration with from: unstamped gives such entries a stamp"
 }

@@ -25,6 +25,9 @@ func (r Rules) Migrating(match journal.Matcher) journal.Matcher {
 	return func(b *segment.Block) (bool, error) {
 		l := &b.Line
 		route := gate.Route(&l.Entry)
+		if route.Err != nil {
+			return false, route.Err
+		}
 		if route.Chain == nil {
 			return match(b)
 		}

@@ -58,7 +58,7 @@ func (p *Problem) Hint() string {
 	case p.Code == logentry.MergedRecords && p.Foreign:
 		return fmt.Sprintf(`tr '\r' '\n' < %s prints it with newlines`, file)
 	case p.Foreign:
-		return fmt.Sprintf(`use the file that the application wrote; failing that, jq -c '.[]? // .' %s prints one entry a line, but may round large numbers`, file)
+		return fmt.Sprintf(`use the file that the application wrote; failing that, jq -c 'arrays[], objects' %s prints one entry a line, but may round large numbers`, file)
 	}
 	switch p.Code {
 	case logentry.VersionTooNew:

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"jrnl/internal/config"
+	"jrnl/internal/fault"
 	"jrnl/internal/filter"
 	"jrnl/internal/journal"
 	"jrnl/pkg/logentry"
@@ -31,14 +33,17 @@ type preparer struct {
 	picker filter.Picker
 	commit func(at journal.Place, entries int64, drafts []draft) error
 
-	entries int64
-	drafts  []draft
-	bodies  []byte
+	unrouted map[[2]string]bool
+	entries  int64
+	drafts   []draft
+	bodies   []byte
 }
 
 func (o *Outbox) preparers(commit func(journal.Place, int64, []draft) error) (func() journal.Worker, error) {
 	f, err := o.Filters.Compile(o.Created)
-	return func() journal.Worker { return &preparer{outbox: o, match: f.NewMatcher(), commit: commit} }, err
+	return func() journal.Worker {
+		return &preparer{outbox: o, match: f.NewMatcher(), commit: commit, unrouted: map[[2]string]bool{}}
+	}, err
 }
 
 // keySize is the length of a key that is made here: the outbox's id, an ordinal, and a hash of the line.
@@ -62,7 +67,7 @@ func (p *preparer) Entry(b *segment.Block) error {
 		d.Write, d.err = route.request(&p.picker, &l.Entry)
 		p.bodies = l.Payload.AppendValue(p.bodies)
 	case p.outbox.Routes != nil:
-		return nil
+		return p.checkSpelling(&l.Entry)
 	case len(l.IdempotencyKey) > 0:
 		p.bodies = append(p.bodies, l.Text...)
 	default:
@@ -74,6 +79,22 @@ func (p *preparer) Entry(b *segment.Block) error {
 		d.lineSum = [8]byte(sum[:])
 	}
 	p.drafts = append(p.drafts, d)
+	return nil
+}
+
+// checkSpelling refuses to pass over an entry that a route was all but certainly meant for.
+func (p *preparer) checkSpelling(e *logentry.Entry) error {
+	name := [2]string{e.ModelType.String(), e.ActionType.String()}
+	if e.Outcome == logentry.Failed || p.unrouted[name] {
+		return nil
+	}
+	for _, r := range p.outbox.Routes {
+		if config.Alike(r.Action, name[1]) && (r.Model == "" || config.Alike(r.Model, name[0])) {
+			return fault.Config.New("the route is for %q, and the journal spells it %q", r.Action, name[1]).
+				WithHint("correct the routes file, and end this outbox with jrnl outbox close --discard")
+		}
+	}
+	p.unrouted[name] = true
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 // A Status is the gate's verdict on an entry.
 type Status string
 
-// The verdicts. Without a catalog, there is no Mismatch and no UnknownAction.
+// The verdicts. The last two take a catalog.
 const (
 	Current       Status = "current"
 	Migrated      Status = "migrated"
@@ -36,7 +36,8 @@ type Route struct {
 	Name  fingerprint.Name
 	Stamp string
 
-	// Err is a *MismatchError or an *UnknownActionError, for those verdicts.
+	// Err is a *MismatchError or an *UnknownActionError, for those verdicts. It is
+	// a *FileError, with Mismatch, if the set misspells the name.
 	Err error
 
 	model, action, stamp string // as they are stored
@@ -137,7 +138,10 @@ func (g *Gate) RouteOf(name fingerprint.Name, stamp string) *Route {
 	change(logentry.ModelType, name.Model, r.Name.Model)
 	change(logentry.ActionType, name.Action, r.Name.Action)
 	change(logentry.Schema, stamp, r.Stamp)
+	misspelt := g.Set.misspelt(r.Name, r.Stamp)
 	switch want, known := g.Catalog[r.Name]; {
+	case misspelt != nil && (!known || r.Stamp != want.Stamp):
+		r.Status, r.Err = Mismatch, misspelt
 	case g.Catalog != nil && !known:
 		r.Status, r.Err = UnknownAction, &UnknownActionError{r.Name}
 	case known && want.Stamp == "":

@@ -162,3 +162,17 @@ migrations:
 	fmt.Println(route.Status, string(payload), err)
 	// Output: migrated {"amountMinor":500} <nil>
 }
+
+func BenchmarkGate(b *testing.B) {
+	set, err := migrate.Parse("set.yaml", []byte(setOf("(amountCents:i8,memo:s)", "(amountMinor:i8,memo:s)", `rename: {from: amountCents, to: amountMinor}`)))
+	line := []byte(`{"actionType":"A","payload":"{\"amountCents\":500,\"memo\":\"rent for the flat\"}","schema":"2:821c7650a597bbdd"}`)
+	var e logentry.Entry
+	err = errors.Join(err, new(logentry.Decoder).Decode(line, &e))
+	gate, out := migrate.Gate{Set: set}, []byte(nil)
+	for b.Loop() {
+		if err != nil {
+			b.Fatal(err)
+		}
+		out, err = gate.AppendLine(out[:0], gate.Route(&e), line, &e)
+	}
+}

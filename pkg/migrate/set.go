@@ -192,6 +192,20 @@ func (s *Set) next(name fingerprint.Name, stamp string) *Migration {
 	return nil
 }
 
+// misspelt returns a *FileError if a migration would lead out of a version, but
+// for a slip in its name.
+func (s *Set) misspelt(name fingerprint.Name, stamp string) error {
+	if s != nil {
+		for _, m := range s.Migrations {
+			meant := fingerprint.Name{Model: cmp.Or(m.Model, name.Model), Action: m.Action}
+			if m.From.Stamp == stamp && meant != name && config.Alike(meant.Model, name.Model) && config.Alike(meant.Action, name.Action) {
+				return m.node.Errorf("this migration is for %s, and the journal spells it %s", m.Name, name)
+			}
+		}
+	}
+	return nil
+}
+
 func (m *Migration) rename(name fingerprint.Name) fingerprint.Name {
 	return fingerprint.Name{Model: cmp.Or(m.NewName.Model, name.Model), Action: cmp.Or(m.NewName.Action, name.Action)}
 }
