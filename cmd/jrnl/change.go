@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jrnl/internal/durable"
 	"jrnl/internal/fault"
 	"jrnl/internal/journal"
 	"jrnl/internal/keep"
@@ -28,9 +29,14 @@ type change struct {
 func (a *app) newChange(cmd *cobra.Command) *change {
 	c := &change{compress: choice{options: []string{"zstd", "gzip"}}}
 	cmd.Flags().BoolVar(&c.keeper.DryRun, "dry-run", false, "say what would be done, and change nothing")
+	cmd.Args = cobra.MaximumNArgs(1)
+	return c.writing(a, cmd)
+}
+
+// writing adds the flags of any command that writes to a journal.
+func (c *change) writing(a *app, cmd *cobra.Command) *change {
 	cmd.Flags().BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing a file")
 	c.input = a.newInput(cmd)
-	cmd.Args = cobra.MaximumNArgs(1)
 	return c
 }
 
@@ -107,4 +113,10 @@ func (c *change) openRewrite(args []string, label string) (*journal.Journal, kee
 		c.prepare(label, journal.History{j}.Size())
 	}
 	return j, keep.Target{Dir: c.out, Compress: c.compression()}, err
+}
+
+func (a *app) disk() durable.Disk {
+	return durable.Disk{Warn: func(err error) {
+		a.Warnf("a crash could undo this change, since the directory cannot be synced: %v", err)
+	}}
 }

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,12 +36,11 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 	flags.Var((*count)(&opts.Batch), "batch", "send up to N entries in one request, as NDJSON")
 	flags.StringVar(&routes, "routes", "", "send the actions in this `FILE` to a REST back end")
 	flags.StringVar(&opts.Client.Health, "health", "/up", "probe this `PATH` while the server is offline")
-	flags.BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing the target")
 	addClientFlags(cmd, &opts.Client)
 	addUserFlag(cmd, &opts.User)
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	cmd.MarkFlagsMutuallyExclusive("batch", "routes")
-	c.input = a.newInput(cmd).withFilters(cmd).withSkipping(cmd)
+	c.writing(a, cmd).withFilters(cmd).withSkipping(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if routes != "" {
 			if !relay.IsURL(opts.Target) {
@@ -103,52 +99,6 @@ func source(h journal.History, target string) (*journal.Journal, error) {
 		return nil, usage("a journal cannot be relayed to itself, nor to a name that reads as one of its segments")
 	}
 	return others.Whole()
-}
-
-// An eventLog prints events. They are buffered, since a batch makes thousands at once.
-type eventLog struct {
-	*app
-	mu    sync.Mutex
-	out   *bufio.Writer
-	timer *time.Timer
-	sent  int64
-}
-
-func (a *app) newEventLog() *eventLog {
-	l := &eventLog{app: a, out: bufio.NewWriterSize(a.Out.Data(), 64<<10)}
-	l.timer = time.AfterFunc(time.Hour, func() { _ = l.flush() }) // the next write meets any error
-	return l
-}
-
-func (l *eventLog) flush() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.out.Flush()
-}
-
-func (l *eventLog) add(e relay.Event) error {
-	if e.Event == "sent" {
-		l.sent++
-	}
-	switch {
-	case l.json:
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.out.Available() < 4096 { // so that only whole lines are written
-			_ = l.out.Flush()
-		}
-		if l.out.Buffered() == 0 {
-			l.timer.Reset(10 * time.Millisecond)
-		}
-		return json.NewEncoder(l.out).Encode(e)
-	case e.Event == "failed":
-		l.Warnf("%s is set aside: %v", e.ID, &e.Refusal)
-	case e.Event == string(relay.Online):
-		l.Notef("online again")
-	case e.Event != "sent":
-		l.Warnf("%s: %s", e.Event, e.Message)
-	}
-	return nil
 }
 
 func (a *app) runRelay(j *journal.Journal, opts relay.Options) error {

@@ -26,9 +26,8 @@ loopback it needs tokens and TLS.`,
 	flags.StringVar(&opts.TLSCert, "tls-cert", "", "serve TLS with this certificate `FILE`")
 	flags.StringVar(&opts.TLSKey, "tls-key", "", "and this key `FILE`")
 	flags.Var((*size)(&opts.MaxBody), "max-body", "refuse a request larger than this")
-	flags.BoolVar(&c.keeper.AssumeIdle, "assume-idle", false, "go on where the system cannot tell whether a process is writing a file")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	c.input = a.newInput(cmd)
+	c.writing(a, cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if tokens != "" {
 			if opts.Tokens, err = serve.LoadTokens(tokens); err != nil {

@@ -3,14 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/durable"
 	"jrnl/internal/journal"
 )
 
@@ -143,20 +139,4 @@ func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) error 
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) { _ = journal.Sleep(ctx, d) } // the caller looks at ctx
-
-// untilInterrupted returns a context that ends at the first Ctrl-C or SIGTERM.
-// A second one kills the process.
-func untilInterrupted() (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-func (a *app) disk() durable.Disk {
-	return durable.Disk{Warn: func(err error) {
-		a.Warnf("a crash could undo this change, since the directory cannot be synced: %v", err)
-	}}
 }

@@ -133,7 +133,7 @@ func (j *Journal) findElsewhere(r *Record, sealed []*Segment) *Segment {
 
 // locate points s at the file of that path, plain or compressed, if there is one.
 func (s *Segment) locate(plain string) (found bool) {
-	for _, c := range []segment.Compression{segment.None, segment.Zstd, segment.Gzip} {
+	for _, c := range segment.Compressions() {
 		switch info, err := os.Stat(plain + c.Ext()); {
 		case err != nil:
 		case found:

@@ -126,32 +126,4 @@ func (j *Journal) Close() {
 	}
 }
 
-// A History is the journals that some paths name, in the order of their first entries.
-type History []*Journal
-
-// Close closes every journal.
-func (h History) Close() {
-	for _, j := range h {
-		j.Close()
-	}
-}
-
-// Parts returns all of the history, in order.
-func (h History) Parts() (parts []Part) {
-	for _, j := range h {
-		for _, s := range j.Segments {
-			parts = append(parts, Part{Segment: s})
-		}
-	}
-	return parts
-}
-
-// Size returns the stored size of all segments.
-func (h History) Size() (size int64) {
-	for _, p := range h.Parts() {
-		size += p.Size()
-	}
-	return size
-}
-
 func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }

@@ -127,7 +127,7 @@ func (s *session) checkTarget(to string) error {
 	if to == "" {
 		return nil
 	}
-	for _, c := range []segment.Compression{segment.None, segment.Gzip, segment.Zstd} {
+	for _, c := range segment.Compressions() {
 		if _, err := os.Lstat(to + c.Ext()); err == nil {
 			return fault.Exists.New("%s already exists", to+c.Ext()).WithHint("jrnl never replaces a file; choose another name")
 		}

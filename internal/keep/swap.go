@@ -96,7 +96,7 @@ func (s *session) resumeSwap() error {
 func (s *session) place(seg *journal.Segment) error {
 	_, own := segment.SplitExt(seg.Path)
 	plain := s.j.RecordPath(seg.Listed)
-	for _, c := range []segment.Compression{segment.None, segment.Gzip, segment.Zstd} {
+	for _, c := range segment.Compressions() {
 		if c != own {
 			if err := s.Disk.Remove(plain + c.Ext()); err != nil {
 				return err

@@ -25,6 +25,9 @@ const (
 	Zstd Compression = "zstd"
 )
 
+// Compressions returns every way to store a segment, the plain one first.
+func Compressions() []Compression { return []Compression{None, Zstd, Gzip} }
+
 // MaxWindow is the largest zstd window that is read.
 const MaxWindow = 128 << 20
 
