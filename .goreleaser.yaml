@@ -10,9 +10,8 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
-    ldflags: ["-s -w -X main.releaseVersion={{ .Version }} -X main.releaseCommit={{ .FullCommit }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
+    flags: [-trimpath, -buildvcs=true]
+    ldflags: ["-s -w -X main.releaseVersion={{ .Version }}"]
 
 archives:
   - formats: [tar.gz]
@@ -46,6 +45,9 @@ nfpms:
       - {src: testdata/bank/*, dst: /usr/share/jrnl/testdata/bank/}
       - {src: testdata/damaged/*, dst: /usr/share/jrnl/testdata/damaged/}
       - {src: testdata/migrations/*, dst: /usr/share/jrnl/testdata/migrations/}
+
+snapshot:
+  version_template: "{{ .Version }}-snapshot"
 
 checksum:
   name_template: checksums.txt

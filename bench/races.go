@@ -12,11 +12,13 @@ const columns = `{seq: 'UBIGINT', modelType: 'VARCHAR', entityKey: 'VARCHAR', ac
 	schema: 'VARCHAR', result: 'VARCHAR', outcome: 'VARCHAR', error: 'VARCHAR', principal: 'VARCHAR', timestampMs: 'BIGINT',
 	idempotencyKey: 'VARCHAR', v: 'UINTEGER', causalParentId: 'VARCHAR'}`
 
+func word(program string) string { return fault.Word(strings.Join(strings.Fields(program), " ")) }
+
 // duckdb returns the command for a query, in which JOURNAL stands for the data set.
 // Pairs of strings may follow, to replace in how that is read.
 func duckdb(query string, changes ...string) string {
 	source := "read_json('*.jsonl*', format = 'newline_delimited', columns = " + columns + ")"
-	return "duckdb -jsonlines -c " + fault.Word(strings.ReplaceAll(query, "JOURNAL", strings.NewReplacer(changes...).Replace(source)))
+	return "duckdb -jsonlines -c " + word(strings.ReplaceAll(query, "JOURNAL", strings.NewReplacer(changes...).Replace(source)))
 }
 
 const (
@@ -67,7 +69,7 @@ func races() []race {
 		},
 		{name: "redact", data: "usual", setup: fresh, jrnl: "jrnl redact --field payload.memo --out ../out"},
 		{name: "repair --out", data: "usual", setup: fresh, jrnl: "jrnl repair --out ../out"},
-		{name: "replay --reducer", data: "usual", jrnl: replayCommand, peerName: "jaq", peer: "jaq -nc " + fault.Word(reduce) + " app.jsonl"},
+		{name: "replay --reducer", data: "usual", jrnl: replayCommand, peerName: "jaq", peer: "jaq -nc " + word(reduce) + " app.jsonl"},
 		{name: "replay, one growing state", data: "usual", jrnl: "jrnl replay --model Account --reducer growing.star"},
 		{name: "replay, one growing state, 100 MB", data: "a tenth", jrnl: "jrnl replay --model Account --reducer growing.star"},
 		{name: "relay to a file", data: "usual", setup: unrelayed, jrnl: "jrnl relay --to ../out/app.jsonl", perEntry: true},

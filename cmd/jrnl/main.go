@@ -48,7 +48,7 @@ func run(args []string) int {
 	failure := explain(err)
 	if !a.started {
 		failure.Kind, a.json = fault.Usage, a.json || slices.Contains(args, "--json")
-		failure.Err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
+		failure.Err = errors.New(strings.Replace(strings.Join(strings.Fields(err.Error()), " "), " Did you mean this? ", "; did you mean ", 1))
 	}
 	if failure.Kind == fault.Usage && failure.Hint == "" {
 		failure.Hint = cmd.CommandPath() + " --help shows the flags, with examples"

@@ -76,7 +76,7 @@ func (b *outboxes) each(args []string, visit func(*relay.Outbox) error) error {
 		err = errors.Join(err, listErr)
 	}
 	if !found && err == nil {
-		return fault.NoJournal.New("%s has no such outbox", orDefault(args)[0]).WithHint("jrnl relay --to TARGET makes one")
+		return fault.NoJournal.New("%s has no outbox for %s", orDefault(args)[0], cmp.Or(b.target, "any target")).WithHint("jrnl relay --to TARGET makes one")
 	}
 	return err
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +26,7 @@ The manifest remembers what went, so verify still passes.`,
 	var olderThan time.Duration
 	var newest int
 	flags := cmd.Flags()
-	flags.Var((*age)(&olderThan), "older-than", "delete segments whose latest entry is older than this")
+	flags.Var(retention{(*age)(&olderThan)}, "older-than", "delete segments whose latest entry is older than this")
 	flags.Var((*count)(&newest), "keep", "keep only the newest N listed segments")
 	flags.Var((*size)(&r.MaxTotal), "max-total", "delete until the journal's files take up no more than this")
 	cmd.MarkFlagsOneRequired("older-than", "keep", "max-total")
@@ -50,4 +53,14 @@ The manifest remembers what went, so verify still passes.`,
 		})
 	}
 	return cmd
+}
+
+// A retention is an age at which entries are deleted, where m is too easily taken for months.
+type retention struct{ *age }
+
+func (r retention) Set(value string) error {
+	if _, err := strconv.Atoi(strings.TrimSuffix(value, "m")); err == nil && strings.HasSuffix(value, "m") {
+		return errors.New("m means minutes; write months as days, such as 180d, and minutes as 0h30m")
+	}
+	return r.age.Set(value)
 }

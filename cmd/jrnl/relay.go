@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,10 +83,17 @@ func addUserFlag(cmd *cobra.Command, user *string) {
 	cmd.Flags().StringVar(user, "user", "", "the `NAME` of the user whose token it is")
 }
 
+var hostRE = regexp.MustCompile(`^(?:[\w.-]*:\d+(?:/|$)|(?:localhost|\w[\w-]*(?:\.[\w-]+)+)/|https?:)`)
+
 // source returns the one journal that is not the target.
 func source(h journal.History, target string) (*journal.Journal, error) {
 	if relay.IsURL(target) {
 		return h.Whole()
+	}
+	if host, _, _ := strings.Cut(target, "/"); hostRE.MatchString(target) {
+		if _, err := os.Stat(host); err != nil {
+			return nil, fault.Usage.New("%s could be a URL or a file", target).WithHint("begin it with https://, or with ./")
+		}
 	}
 	target, err := relay.Resolve(target)
 	if err != nil {

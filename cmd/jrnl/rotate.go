@@ -27,7 +27,7 @@ while it runs, rotate needs --reopen: a command that restarts it.`,
 	var reopen string
 	r.Wait = 30 * time.Second
 	flags := cmd.Flags()
-	flags.StringVar(&r.To, "to", "", "name the sealed segment `FILE`")
+	flags.StringVar(&r.To, "to", "", "move the sealed segment to this `PATH`, on the same file system")
 	flags.Var((*size)(&r.MaxSize), "max-size", "rotate only a file of this size or more, or of --max-age")
 	flags.Var((*age)(&r.MaxAge), "max-age", "rotate only a file whose first entry is this old, or of --max-size")
 	flags.StringVar(&reopen, "reopen", "", "after the rename, run this shell `COMMAND` to make the application let go")
@@ -40,6 +40,7 @@ while it runs, rotate needs --reopen: a command that restarts it.`,
 		}
 		if reopen != "" {
 			r.Reopen = func() error { return shell(reopen).Run() }
+			r.Waiting = func(why error) { a.Notef("renamed; waiting up to %v, since %v", r.Wait, why) }
 		}
 		if r.To != "" {
 			j, err := c.openOne(args)

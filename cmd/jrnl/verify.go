@@ -54,6 +54,14 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 				return err
 			}
 		}
+		for _, j := range h {
+			if late := j.LateStart(); late != nil {
+				a.Notef("%s: the segments before it are gone, and no manifest says why", late.Path)
+			}
+			if j.LacksActive() {
+				a.Notef("%s, the active file, is absent", j.Active)
+			}
+		}
 		opts.Read, opts.MaxFindings = in.options("verifying", h.Size()), int(maxFindings)
 		opts.Rules, opts.RefuseUnstamped = in.rules, in.unstamped.value == "refuse"
 		if opts.RefuseUnstamped && in.rules.Catalog == nil {

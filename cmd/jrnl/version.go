@@ -6,16 +6,16 @@ import (
 	"runtime/debug"
 )
 
-// A release sets these when it links. Other builds have what Go recorded.
-var releaseVersion, releaseCommit string
+// A release sets this when it links. Other builds have what Go recorded.
+var releaseVersion string
 
 func version() string {
-	version, commit := releaseVersion, releaseCommit
+	version, commit := releaseVersion, ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				commit = cmp.Or(commit, setting.Value)
+				commit = setting.Value
 			}
 		}
 	}

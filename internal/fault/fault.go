@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // A Kind is the stable name by which scripts tell errors apart.
@@ -73,7 +75,7 @@ func Of(err error) *Error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return &Error{IO, "run jrnl as the user who owns the journal, or as root", err}
+		return &Error{IO, "check the modes of the file and its directory, and run jrnl as the journal's owner or as root", err}
 	case errors.Is(err, fs.ErrExist):
 		return &Error{Exists, "jrnl never replaces a file; choose another name", err}
 	}
@@ -84,6 +86,10 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Word returns s as one word of a shell command, for a hint that may be pasted.
 func Word(s string) string {
+	if strings.ContainsFunc(s, unicode.IsControl) {
+		quoted := strconv.Quote(s)
+		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
+	}
 	if plainWord.MatchString(s) {
 		return s
 	}

@@ -32,8 +32,10 @@ func ParseAge(text string) (time.Duration, error) {
 func ParseTime(text string, now time.Time) (first, last int64, err error) {
 	text = strings.TrimSpace(text)
 	if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
-		if _, err := time.Parse("20060102", text); err == nil || 1e9 <= ms && ms < 1e10 {
-			return 0, 0, fmt.Errorf("%s would be read as milliseconds, in 1970; write a date as 2026-10-01, and seconds as %s000", text, text)
+		if day, err := time.Parse("20060102", text); err == nil {
+			return 0, 0, fmt.Errorf("%s would be read as milliseconds, in 1970; write the date as %s", text, day.Format(time.DateOnly))
+		} else if 2010 <= ms && ms < 2100 || 1e9 <= ms && ms < 1e10 {
+			return 0, 0, fmt.Errorf("%s would be read as milliseconds, in 1970; write a date such as 2026-10-01, or add 000 to seconds", text)
 		}
 		return ms, ms, nil
 	}

@@ -57,6 +57,8 @@ func parseCondition(text string, now time.Time) (*condition, error) {
 
 var secondConditionRE = regexp.MustCompile(`(?i)^[=<>~]|(&&|\|\||\sand\s|\sor\s).*[=<>]`)
 
+var groupedRE = regexp.MustCompile(`^[-+]?[\d,._ ]+$`)
+
 func (c *condition) setLiteral(literal string, now time.Time) error {
 	c.kind, c.text = jsonpath.String, []byte(literal)
 	switch {
@@ -65,8 +67,15 @@ func (c *condition) setLiteral(literal string, now time.Time) error {
 		c.kind, c.text = v.Kind(), v.Text()
 	case len(literal) > 1 && literal[0] == '\'' && literal[len(literal)-1] == '\'':
 		c.text = c.text[1 : len(literal)-1]
+	case c.holds[0] != c.holds[2] && groupedRE.MatchString(literal):
+		return fmt.Errorf("%s is not a JSON number; write it as 1000 or 2.5, or put it in double quotes to compare text", literal)
 	case secondConditionRE.MatchString(literal):
 		return fmt.Errorf("%s is not one value; repeat --where for a second condition, or put the value in double quotes", literal)
+	}
+	for _, outcome := range []logentry.Outcome{logentry.Succeeded, logentry.Failed} {
+		if c.field.field == logentry.OutcomeField && strings.EqualFold(string(c.text), outcome.String()) {
+			c.text = []byte(outcome.String())
+		}
 	}
 	if c.field.Key == timeKey {
 		first, last, err := ParseTime(string(c.text), now)

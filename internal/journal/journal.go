@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"jrnl/pkg/segment"
 )
@@ -50,6 +51,13 @@ func (j *Journal) TombstonePath(r *Record) string { return j.StatePath("pruned-"
 
 // Path returns the shortest path that names the journal.
 func (j *Journal) Path() string {
+	if path := j.path(); !strings.HasPrefix(path, "-") {
+		return path
+	}
+	return "./" + j.path() // which no command takes for a flag
+}
+
+func (j *Journal) path() string {
 	switch {
 	case j.ActiveSegment() != nil:
 		return j.Active

@@ -66,7 +66,7 @@ func (p *Problem) Hint() string {
 	case segment.LineTooLong:
 		return "if the line is real, raise --max-line"
 	case segment.BadCompression, SegmentMissing, SegmentChanged:
-		return "restore the segment from a backup; --skip-damaged reads what is left"
+		return "restore the segment from a backup, or go on without: " + p.Journal.repairCommands()
 	case BadManifest:
 		return "restore the manifest from a copy, or move it away and run jrnl seal to list the segments as they are now"
 	}
@@ -74,9 +74,13 @@ func (p *Problem) Hint() string {
 		return "save the input to a file, and run jrnl repair on that"
 	}
 	if i := slices.IndexFunc(p.Journal.Segments, func(s *Segment) bool { return s.Path == p.Path }); i >= 0 && p.Journal.Segments[i].endsWith(p) {
-		return fmt.Sprintf("jrnl repair %s saves this last line and cuts it off", path)
+		return fmt.Sprintf("save this last line and cut it off: jrnl repair %s", path)
 	}
-	return fmt.Sprintf("jrnl repair %[1]s --out ../fixed writes a clean copy with every whole record; jrnl install ../fixed %[1]s puts it live", path)
+	return "write a clean copy with every whole record, and put it live: " + p.Journal.repairCommands()
+}
+
+func (j *Journal) repairCommands() string {
+	return fmt.Sprintf("jrnl repair %[1]s --out %[2]s && jrnl install %[2]s %[1]s", fault.Word(j.Path()), fault.Word("../"+j.Name+".fixed"))
 }
 
 // endsWith reports whether p is in a last line that can be cut off in place.

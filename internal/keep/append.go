@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"jrnl/internal/fault"
@@ -57,7 +58,7 @@ func (k *Keeper) OpenWriter(path string, window time.Duration, mended func(Step)
 
 func checkNotSealed(path string) error {
 	info, _ := os.Stat(path) // the Writer reports what is wrong
-	if _, compression := segment.SplitExt(path); compression != segment.None || path == "-" || info != nil && info.IsDir() {
+	if _, compression := segment.SplitExt(path); compression != segment.None || path == "-" || strings.HasSuffix(path, ".manifest.json") || info != nil && info.IsDir() {
 		return fault.Usage.New("%s cannot be an active file", path).WithHint("name a plain file, such as app.jsonl")
 	}
 	sealed, isOwn := journal.LooksSealed(path)

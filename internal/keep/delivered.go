@@ -15,7 +15,7 @@ func (s *session) checkDelivered(seg *journal.Segment, bytes int64) error {
 			return nil
 		}
 		return fault.PendingChanges.New("%s has entries that are not yet delivered to %s", seg.Path, target).
-			WithHint("jrnl relay %[1]s --to %[2]s delivers them; jrnl outbox close %[1]s --discard gives them up", fault.Word(s.j.Path()), fault.Word(target))
+			WithHint("jrnl relay %[1]s --to %[2]s delivers them; jrnl outbox close %[1]s --to %[2]s --discard gives them up", fault.Word(s.j.Path()), fault.Word(target))
 	})
 }
 

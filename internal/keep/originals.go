@@ -102,7 +102,7 @@ func (s *session) checkCursorsSurvive(outgoing []*journal.Segment) error {
 		if carried || index < 0 || !slices.Contains(outgoing, s.j.Segments[index]) {
 			return nil
 		}
-		return fault.PendingChanges.New("the outbox for %s would lose its place", target).WithHint("jrnl outbox close %s ends it", fault.Word(s.j.Path()))
+		return fault.PendingChanges.New("the outbox for %s would lose its place", target).WithHint("jrnl outbox close %s --to %s ends it", fault.Word(s.j.Path()), fault.Word(target))
 	})
 }
 

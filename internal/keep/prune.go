@@ -52,7 +52,11 @@ func (k *Keeper) Prune(j *journal.Journal, r Retention, confirm func(question st
 			if err := s.delete(seg); err != nil {
 				return err
 			}
-			s.step(Step{Action: "delete", Path: seg.Path, Entries: seg.Listed.Entries, Bytes: seg.Size()})
+			action := "delete"
+			if seg.Missing {
+				action = "record"
+			}
+			s.step(Step{Action: action, Path: seg.Path, Entries: seg.Listed.Entries, Bytes: seg.Size()})
 		}
 		if s.DryRun {
 			return nil

@@ -24,8 +24,9 @@ type Rotation struct {
 	MaxAge  time.Duration
 
 	// Reopen, if set, makes the application let go of its file, within Wait.
-	Reopen func() error
-	Wait   time.Duration
+	Reopen  func() error
+	Wait    time.Duration
+	Waiting func(error) // if set, hears why, once the wait has lasted a second
 }
 
 // Rotate renames the active file and puts an empty one in its place. Once nobody
@@ -159,8 +160,11 @@ func (s *session) release(renamed []*journal.Segment, justNow bool, r Rotation) 
 			return fault.IO.New("--reopen failed: %w", err).
 				WithHint("nothing is lost: the application may go on writing %s; run jrnl rotate again to finish", renamed[len(renamed)-1].Path)
 		}
-		for deadline := time.Now().Add(r.Wait); idle() != nil && time.Now().Before(deadline); {
-			time.Sleep(50 * time.Millisecond)
+		for start := time.Now(); idle() != nil && time.Since(start) < r.Wait; time.Sleep(50 * time.Millisecond) {
+			if r.Waiting != nil && time.Since(start) > time.Second {
+				r.Waiting(idle())
+				r.Waiting = nil
+			}
 		}
 	}
 	if err := idle(); err != nil {

@@ -48,7 +48,7 @@ func parseURL(target string) (*url.URL, error) {
 	u, err := url.Parse(target)
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return nil, fault.Usage.New("the URL must be such as https://host/journals/NAME")
+		return nil, fault.Usage.New("this is not a URL like https://host/journals/NAME")
 	case u.User != nil:
 		return nil, fault.Usage.New("a URL is stored and printed, so it must not hold a password").WithHint("use JRNL_TOKEN or --token-file")
 	}

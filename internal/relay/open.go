@@ -81,7 +81,7 @@ func (o *Outbox) agree(terms Terms) error {
 		return nil
 	}
 	return fault.Usage.New("the outbox for %s was made with %s", o.Target, differs).
-		WithHint("leave the flags out to go on as before, or end it with jrnl outbox close %s", fault.Word(o.journal.Path()))
+		WithHint("leave the flags out to go on as before, or end it with jrnl outbox close %s --to %s", fault.Word(o.journal.Path()), fault.Word(o.Target))
 }
 
 // Close signs out. Unless discard is set, it refuses while anything waits or is set aside.

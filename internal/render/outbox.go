@@ -24,5 +24,8 @@ func (p *Page) Outboxes(all []*relay.Status) {
 			p.Indented(2, In(&p.Accent, "%s", it.ID), In(&p.Bad, "%s", it.Reason), Plain("%s %s", it.Method, cmp.Or(it.Path, "(no path)")))
 			p.Indented(4, Plain("%s %s", it.Message, appendOneLine(nil, it.Errors)))
 		}
+		if s.Failed > 0 && len(s.Items) > 0 {
+			p.Hint(2, "hint:", "jrnl outbox keep-mine ID or take-theirs ID settles a conflict; retry ID or discard ID, any write")
+		}
 	}
 }

@@ -72,6 +72,11 @@ func (p *Page) Indented(indent int, cells ...Cell) {
 	p.text.WriteString("\n")
 }
 
+// Hint adds a line that is never wrapped, so that a command in it can be pasted.
+func (p *Page) Hint(indent int, label, text string) {
+	p.text.WriteString(strings.Repeat(" ", indent) + p.Accent.Render(label) + " " + Safe(text) + "\n")
+}
+
 // Gap adds an empty line, unless the page is empty or ends in one.
 func (p *Page) Gap() {
 	if p.text.Len() > 0 && !strings.HasSuffix(p.text.String(), "\n\n") {

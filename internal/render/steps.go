@@ -26,6 +26,8 @@ func Step(s keep.Step, dryRun bool) string {
 	switch {
 	case s.Action == "cut":
 		return fmt.Sprintf("%s %s off the end of %s, with a copy in %s", verb, Size(s.Bytes), s.Path, s.To)
+	case s.Action == "record":
+		return fmt.Sprintf("%s %s (%s) as pruned, though it was gone already", verb, s.Path, Count(s.Entries, "entry"))
 	case s.Action == "terminate":
 		return fmt.Sprintf("%s the last record of %s with its newline", verb, s.Path)
 	case s.To != "":
@@ -64,5 +66,5 @@ func (p *Page) Copy(c *keep.Copy, source string) {
 		return
 	}
 	p.Line(p.mark(false), Plain("wrote %s to %s", what, c.Out))
-	p.Line(In(&p.Accent, "next:"), Plain("jrnl install %s %s", fault.Word(c.Out), fault.Word(source)))
+	p.Hint(0, "next:", "jrnl install "+fault.Word(c.Out)+" "+fault.Word(source))
 }

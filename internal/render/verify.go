@@ -26,7 +26,7 @@ func (p *Page) Verify(r *verify.Report) {
 		p.Line(In(style, "%s", f.Severity), In(&p.Bold, "%s", f.Where()), In(&p.Faint, "%s", f.Code))
 		p.Indented(2, Plain("%s", f.Message))
 		if hinted = f.Hint; i+1 == len(r.Findings) || r.Findings[i+1].Hint != f.Hint {
-			p.Indented(2, In(&p.Accent, "hint:"), Plain("%s", f.Hint))
+			p.Hint(2, "hint:", f.Hint)
 		}
 	}
 	p.Gap()
@@ -62,7 +62,9 @@ func (p *Page) segmentTable(segments []verify.Segment) {
 		if hidden > 0 {
 			rows, hidden = append(rows, []Cell{{}, In(&p.Faint, "(%s more)", Number(hidden))}), 0
 		}
-		if seg.Listed {
+		if seg.Writing {
+			state = "being written"
+		} else if seg.Listed {
 			state = "sealed, listed"
 		} else if seg.Sealed {
 			state = "sealed"

@@ -94,6 +94,9 @@ func (o *Options) checkWhole(h journal.History) error {
 			return fault.Mismatch.New("%s has been compacted, so only its final state is true", j.Path()).
 				WithHint("--until, --undo and --check-results need the journal as it was before")
 		}
+		if j.LacksActive() {
+			o.Warn(j.Active + " is absent, so the history ends with the last sealed segment")
+		}
 		for _, gap := range j.Gaps() {
 			if !o.Partial {
 				return incomplete("%s", gap)

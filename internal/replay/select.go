@@ -52,6 +52,7 @@ type selection struct {
 	stopped  []bool             // by entity
 	stamps   map[string]stamped // by action
 	digest   journal.Digest
+	starts   journal.Starts
 }
 
 type stamped struct {
@@ -200,6 +201,10 @@ func modelFault(err error) error {
 func (w *selector) Commit(at journal.Place) error {
 	if err := w.checkHash(at); err != nil {
 		return err
+	}
+	if earlier := w.starts.Repeats(at); earlier != "" && !w.KeepDuplicates {
+		return fault.Damage.New("%s begins with the same entry as %s, so some would be applied twice", at.Part.Path, earlier).
+			WithHint("if one of them is a backup, move it out of the directory")
 	}
 	w.ofModel, w.batches = w.ofModel+w.seen, w.batches+1
 	b := &batch{data: w.data, items: make([]item, 0, len(w.names)), path: at.Part.Path, line: at.Position(0, 0).Line, order: w.batches}

@@ -89,6 +89,10 @@ func (c *checker) Commit(at journal.Place) error {
 	if c.segment != at.Part.Segment {
 		c.enter(at.Part.Segment)
 	}
+	if earlier := c.starts.Repeats(at); earlier != "" {
+		c.add(SegmentRepeated, Warning, at.Position(0, 0), "it begins with the same entry as "+earlier+", so the history has some entries twice",
+			"if one of them is a backup, move it out of the directory")
+	}
 	for i := range c.notes {
 		c.keys.Warm(c.notes[i].hash)
 	}
@@ -156,7 +160,7 @@ func (c *checker) judgeEntry(at journal.Place, n *note) {
 	switch n.code {
 	case UnterminatedRecord:
 		message = "the last record is whole but has no newline, and the application deletes such a record when it opens the file"
-		hint = fmt.Sprintf("jrnl repair %s ends the line", path)
+		hint = fmt.Sprintf("end the line: jrnl repair %s", path)
 	case InvalidUTF8:
 		message = "the line is not valid UTF-8, which newer builds of the application refuse"
 		hint = "fix the code that records this text before the application is upgraded"

@@ -19,6 +19,7 @@ const (
 	SeqGap             logentry.Code = "seq-gap"
 	SeqOrder           logentry.Code = "seq-order"
 	SegmentOrder       logentry.Code = "segment-order"
+	SegmentRepeated    logentry.Code = "segment-repeated"
 	SegmentUnlisted    logentry.Code = "segment-unlisted"
 	SegmentPruned      logentry.Code = "segment-pruned"
 	SchemaMismatch     logentry.Code = "schema-mismatch"
@@ -32,7 +33,7 @@ func Codes() []logentry.Code {
 	return []logentry.Code{
 		segment.TornTail, UnterminatedRecord, logentry.MalformedLine, logentry.MergedRecords, logentry.NULBytes,
 		logentry.VersionTooNew, logentry.BadField, logentry.NotAnEntry, logentry.BlankLine, logentry.Encoding,
-		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder, SegmentOrder,
+		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder, SegmentOrder, SegmentRepeated,
 		journal.SegmentMissing, journal.SegmentChanged, journal.BadManifest, SegmentUnlisted, SegmentPruned,
 		SchemaMismatch, UnknownAction, MigrationFailed, Unstamped,
 	}
@@ -67,6 +68,7 @@ type Segment struct {
 	Path    string `json:"path"`
 	Sealed  bool   `json:"sealed"`
 	Listed  bool   `json:"listed"`
+	Writing bool   `json:"writing"` // some process has it open for that
 	Entries int64  `json:"entries"`
 	Bytes   int64  `json:"bytes"` // uncompressed
 

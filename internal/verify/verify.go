@@ -33,6 +33,7 @@ type verifier struct {
 
 	// Of the journal being read:
 	keys     *keyset.Set
+	starts   journal.Starts
 	seq      uint64 // of the last entry, or 0 if nothing can be said of the next
 	previous journal.Content
 	contents map[*journal.Segment]journal.Content
@@ -78,7 +79,7 @@ func Run(h journal.History, opts Options) (*Report, error) {
 
 func (v *verifier) enter(s *journal.Segment) {
 	if v.segment == nil || v.segment.Journal != s.Journal {
-		v.keys, v.seq, v.previous = new(keyset.Set), 0, journal.Content{}
+		v.keys, v.starts, v.seq, v.previous = new(keyset.Set), journal.Starts{}, 0, journal.Content{}
 	}
 	if v.compacted || s.Journal.Partial && s.Sealed {
 		v.seq = 0
@@ -105,7 +106,8 @@ func (v *verifier) leave() {
 	if all := s.Journal.Sealed(); len(all) > 0 {
 		last = all[len(all)-1]
 	}
-	sealed := s.Sealed && (s.Listed != nil || s.Number() > 0 && s != last || s.Writing() != holder.Yes)
+	writing := s.Listed == nil && (s.Number() == 0 || s == last) && s.Writing() == holder.Yes
+	sealed := s.Sealed && !writing
 	switch {
 	case s.Listed != nil && content == s.Listed.Content:
 		r.Covered += content.Entries
@@ -113,7 +115,7 @@ func (v *verifier) leave() {
 		v.addProblem(s.Changed(), Error)
 	case s.Listed == nil && sealed && s.Journal.BadManifest == nil && (s.Journal.Manifest != nil || v.RequireManifest && v.Copy == nil):
 		v.add(SegmentUnlisted, v.unlistedSeverity(), at, "this sealed segment is not in the manifest, so a change to it would not show",
-			fmt.Sprintf("jrnl seal %s lists it", path))
+			fmt.Sprintf("list it: jrnl seal %s", path))
 	}
 	if content.MaxTimestampMs != 0 {
 		if content.MaxTimestampMs < v.previous.MinTimestampMs {
@@ -126,7 +128,7 @@ func (v *verifier) leave() {
 		v.contents[s] = content
 	}
 	r.Entries += content.Entries
-	r.Segments = append(r.Segments, Segment{s.Path, sealed, s.Listed != nil, content.Entries, content.Bytes, r.Errors - v.errors, r.Warnings - v.warnings})
+	r.Segments = append(r.Segments, Segment{s.Path, sealed, s.Listed != nil, writing, content.Entries, content.Bytes, r.Errors - v.errors, r.Warnings - v.warnings})
 }
 
 func (v *verifier) unlistedSeverity() Severity {
