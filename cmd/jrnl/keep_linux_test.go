@@ -75,7 +75,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 			{"rotate", h.dir, "--compress", "gzip"}, {"repair", h.dir, "--out", copyDir, "--compress", "zstd"},
 			{"install", copyDir, h.dir}, {"install", "--undo", h.dir},
 		} {
-			for wait := time.Duration(0); ; wait += time.Duration(random.IntN(15_000)) * time.Microsecond {
+			for wait := time.Duration(0); ; wait += wait/4 + time.Duration(random.IntN(10_000))*time.Microsecond {
 				p := start(t, "jrnl", args...)
 				timer := time.AfterFunc(wait, func() { _ = p.Process.Kill() })
 				_ = p.Wait()
