@@ -53,8 +53,7 @@ func Scan(n int, open func(i int) (Part, error), opts Options, newWorker func() 
 	close(s.turn)
 	s.large <- nil
 	var workers sync.WaitGroup
-	// The extra worker fills the time that others spend waiting for their turn.
-	for range cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)+1) {
+	for range cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)) {
 		workers.Go(s.work)
 	}
 	done := make(chan struct{})
