@@ -52,10 +52,16 @@ func (d *Draft) Write(data []byte) (int, error) {
 	n, err := d.disk.write(d.file, data)
 	// Let the disk work while we do, so that the sync has little left.
 	if d.written += int64(n); d.written-d.queued >= 8<<20 {
-		startWriteback(d.file, d.queued, d.written-d.queued)
-		d.queued = d.written
+		d.Start()
 	}
 	return n, err
+}
+
+// Start has the disk begin on what was written. Many drafts that are all started
+// before any is synced share much of the cost.
+func (d *Draft) Start() {
+	startWriteback(d.file, d.queued, d.written-d.queued)
+	d.queued = d.written
 }
 
 // Sync makes the content durable and closes the file, so that all that is left

@@ -63,6 +63,7 @@ type copier struct {
 	record   journal.Rewrite
 	manifest journal.Manifest
 	rejects  *durable.Draft
+	unsynced []*durable.Draft
 }
 
 func (c *copier) run() (result *Copy, err error) {
@@ -160,8 +161,7 @@ func (c *copier) copySegment(totals *Copy) (err error) {
 		if draft, err = c.Disk.Draft(filepath.Join(c.stage, name+compression.Ext()), c.perm); err != nil {
 			return err
 		}
-		defer draft.Discard()
-		p.out = draft
+		c.unsynced, p.out = append(c.unsynced, draft), draft
 	}
 	source, result, err := p.run(seg, c.Read)
 	if err != nil {
@@ -187,7 +187,20 @@ func (c *copier) copySegment(totals *Copy) (err error) {
 	if draft == nil {
 		return nil
 	}
-	return draft.Keep()
+	if draft.Start(); len(c.unsynced) < 128 {
+		return nil
+	}
+	return c.sync()
+}
+
+func (c *copier) sync() error {
+	for len(c.unsynced) > 0 {
+		if err := c.unsynced[0].Keep(); err != nil {
+			return err
+		}
+		c.unsynced = c.unsynced[1:]
+	}
+	return nil
 }
 
 // reject saves bytes that the copy leaves out.

@@ -64,6 +64,9 @@ func (c *copier) begin(inPlace bool) (end func(), err error) {
 		return c.Disk.Remove(c.stage)
 	}
 	end = func() {
+		for _, draft := range c.unsynced {
+			draft.Discard()
+		}
 		if c.rejects != nil {
 			c.rejects.Discard()
 		}
@@ -81,6 +84,9 @@ func (c *copier) begin(inPlace bool) (end func(), err error) {
 }
 
 func (c *copier) finish(inPlace bool) error {
+	if err := c.sync(); err != nil {
+		return err
+	}
 	if c.rejects != nil {
 		if err := c.Disk.Mkdir(filepath.Join(c.stage, segment.StateDir), c.perm); err != nil {
 			return err
