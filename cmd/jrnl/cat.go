@@ -33,11 +33,7 @@ stored lines, byte for byte.`,
 			return err
 		}
 		defer h.Close()
-		opts := l.options("", 0)
-		if !a.Out.IsTerminal {
-			opts = l.options("reading", h.Size())
-		}
-		return l.print(h.Parts(), opts)
+		return l.print(h.Parts(), l.options("reading", h.Size()))
 	}
 	return cmd
 }
@@ -88,9 +84,12 @@ func (l *listing) print(parts []journal.Part, opts journal.Options) error {
 	return journal.Read(parts, opts, l.newWorker)
 }
 
-func (l *listing) newWorker() journal.Worker { return &lister{l.newMatcher(), l.printer.Batch()} }
+func (l *listing) newWorker() journal.Worker {
+	return &lister{l.app, l.newMatcher(), l.printer.Batch()}
+}
 
 type lister struct {
+	*app
 	match journal.Matcher
 	batch *render.Batch
 }
@@ -103,4 +102,9 @@ func (w *lister) Entry(b *segment.Block) error {
 	return err
 }
 
-func (w *lister) Commit(journal.Place) error { return w.batch.Flush() }
+func (w *lister) Commit(journal.Place) error {
+	if w.Out.IsTerminal && !w.batch.IsEmpty() { // from here on the entries show the progress
+		w.StopProgress()
+	}
+	return w.batch.Flush()
+}

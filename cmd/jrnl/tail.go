@@ -72,7 +72,8 @@ func (t *tailing) run(h journal.History) error {
 	if err := h.CheckSequential(); err != nil {
 		return err
 	}
-	parts, err := journal.Last(parts, int(t.lines), opts, t.newMatcher)
+	parts, err := journal.Last(parts, int(t.lines), t.options("searching", h.Size()), t.newMatcher)
+	t.StopProgress()
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (h History) CheckSequential() error {
 		last := int64(math.MinInt64)
 		opts := Options{SkipDamaged: true}
 		parts, err := Last(h[i-1:i].Parts(), 1, opts, nil)
-		if err == nil && !h[i-1].Segments[0].IsStream() {
+		if err == nil && len(parts) > 0 && !parts[0].IsStream() {
 			err = Each(parts, opts, func(b *segment.Block) error { last = b.Line.TimestampMs; return nil })
 		}
 		if err != nil {

@@ -92,6 +92,9 @@ func (b *Batch) Add(line []byte, e *logentry.Entry) {
 	}
 }
 
+// IsEmpty reports whether Flush would print nothing.
+func (b *Batch) IsEmpty() bool { return len(b.rows)+len(b.out) == 0 }
+
 // Flush prints the batch, and empties it. Only one batch may flush at a time.
 func (b *Batch) Flush() (err error) {
 	if len(b.rows) > 0 {
