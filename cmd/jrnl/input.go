@@ -35,6 +35,7 @@ func (a *app) newInput(cmd *cobra.Command) *input {
 
 // withPaths adds the flags for a command that takes any number of journals.
 func (in *input) withPaths(cmd *cobra.Command) *input {
+	in.find.Note = func(note string) { in.Notef("%s", note) }
 	cmd.Flags().BoolVarP(&in.find.Recursive, "recursive", "r", false, "also take the journals in subdirectories")
 	cmd.Flags().BoolVar(&in.find.NoSealed, "no-sealed", false, "take an active file without its sealed segments")
 	return in
@@ -85,7 +86,7 @@ func (in *input) open(paths []string) (h journal.History, err error) {
 	if slices.ContainsFunc(orDefault(paths), relay.IsURL) {
 		return nil, fault.Usage.New("only cat and tail read a URL").WithHint("jrnl cat URL | jrnl COMMAND - passes its entries on")
 	}
-	in.find.Stdin, in.find.Note = os.Stdin, func(note string) { in.Notef("%s", note) }
+	in.find.Stdin = os.Stdin
 	if h, err = journal.Find(orDefault(paths), in.find); err != nil {
 		return nil, err
 	}

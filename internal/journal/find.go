@@ -18,7 +18,7 @@ type FindOptions struct {
 	Recursive bool // a directory includes its subdirectories
 	NoSealed  bool // an active file stands for itself alone
 	Stdin     io.Reader
-	Note      func(string)
+	Note      func(string) // nil where the user cannot ask for Recursive
 }
 
 // Find lists the journals that paths name. Finding none is an error.
@@ -46,7 +46,9 @@ func Find(paths []string, opts FindOptions) (h History, err error) {
 	passedOver := strings.Join(f.passedOver, ", ")
 	if len(h) == 0 {
 		err := fault.NoJournal.New("no journal in %s", strings.Join(paths, ", "))
-		if passedOver != "" {
+		if passedOver != "" && opts.Note == nil {
+			return nil, err.WithHint("these subdirectories hold journals: %s", passedOver)
+		} else if passedOver != "" {
 			return nil, err.WithHint("-r adds subdirectories; these hold journals: %s", passedOver)
 		}
 		return nil, err.WithHint("journal files end in .jsonl or .ndjson; name any other file outright")

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -29,8 +30,8 @@ func list(dir string, sel selection) (History, error) {
 			return nil, err
 		}
 		h, err := assemble(dir, before, sel)
-		if after, _ := readNames(dir); slices.Equal(before, after) && !errors.Is(err, errMoved) && h.current() {
-			if err != nil {
+		if after, readErr := readNames(dir); readErr != nil || slices.Equal(before, after) && !errors.Is(err, errMoved) && h.current() {
+			if err = cmp.Or(err, readErr); err != nil {
 				h.Close()
 				return nil, err
 			}

@@ -70,6 +70,9 @@ func Run(h journal.History, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(r.Segments) == 1 && r.Segments[0].Bytes == 0 && r.Errors == 0 && h.Parts()[0].IsStream() { // as a command that failed leaves its pipe
+		return nil, fault.NoJournal.New("%s is empty", r.Segments[0].Path)
+	}
 	if opts.Copy != nil {
 		v.compare(h[0])
 	}
