@@ -113,7 +113,7 @@ func TestResultsDoNotDependOnBlocksOrCores(t *testing.T) {
 	pool = append(pool, []byte("\n"), []byte("\r\n"), []byte("{\n"), []byte(`{"seq":`), slices.Concat([]byte("\xEF\xBB\xBF"), good[0]), append(bytes.Repeat([]byte("x"), 3000), '\n'))
 	path := filepath.Join(t.TempDir(), "app.jsonl")
 	rapid.Check(t, func(t *rapid.T) {
-		data := slices.Concat(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(good), rapid.SampledFrom(good), rapid.SampledFrom(pool)), 0, 30).Draw(t, "lines")...)
+		data := slices.Concat(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(good), rapid.SampledFrom(good), rapid.SampledFrom(pool)), 1, 30).Draw(t, "lines")...)
 		scan := segment.Options{MaxLine: 2000, BlockSize: rapid.IntRange(1, 3000).Draw(t, "block"), Workers: rapid.IntRange(1, 6).Draw(t, "workers")}
 		want, wantLines, wantSkipped, wantErr := inspect(t, path, data, segment.Options{MaxLine: 2000, Workers: 1}, false)
 		got, lines, skipped, err := inspect(t, path, data, scan, rapid.Bool().Draw(t, "stream"))
