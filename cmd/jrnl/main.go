@@ -57,6 +57,8 @@ func run(args []string) int {
 	return failure.Kind.Exit()
 }
 
+func (a *app) warn(text string) { a.Warnf("%s", text) }
+
 func (a *app) openScreens() {
 	a.Out, a.Err = render.NewScreen(os.Stdout, a.color.value), render.NewScreen(os.Stderr, a.color.value)
 }

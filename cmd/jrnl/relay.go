@@ -61,12 +61,13 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 		if err != nil {
 			return err
 		}
-		c.prepare("", 0)
-		if !opts.Follow && !a.json {
-			c.prepare("relaying", 0)
+		progress := "relaying"
+		if opts.Follow || a.json {
+			progress = ""
 		}
+		c.prepare(progress, 0)
 		opts.Filters, opts.Keeper, opts.Mended = c.spec(), &c.keeper, a.mended
-		opts.Warn = func(text string) { a.Warnf("%s", text) }
+		opts.Warn = a.warn
 		return a.runRelay(j, opts)
 	}
 	return cmd

@@ -90,7 +90,7 @@ func discard(f *os.File) func() {
 }
 
 func (r *replaying) checkOwnFlags() (err error) {
-	r.Until, r.Warn = math.MaxInt64, func(gap string) { r.Warnf("%s", gap) }
+	r.Until, r.Warn = math.MaxInt64, r.warn
 	r.NewThread = func() *script.Thread {
 		t := &script.Thread{MaxSteps: uint64(r.maxSteps), Print: func(text string) { r.Notef("%s", text) }}
 		if r.Reducer != nil {

@@ -35,7 +35,7 @@ loopback it needs tokens and TLS.`,
 			}
 		}
 		c.prepare("", 0)
-		opts.Dir, opts.Keeper, opts.Warn = args[0], &c.keeper, func(text string) { a.Warnf("%s", text) }
+		opts.Dir, opts.Keeper, opts.Warn = args[0], &c.keeper, a.warn
 		opts.Listening = func(url string) error {
 			return a.report(map[string]string{"listening": url}, func(p *render.Page) { p.Line(render.Plain("listening on %s", url)) })
 		}

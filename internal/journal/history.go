@@ -107,16 +107,11 @@ func (h History) Whole() (*Journal, error) {
 // after another would not give the order in which things happened.
 func (h History) CheckSequential() error {
 	for i := 1; i < len(h); i++ {
-		last := int64(math.MinInt64)
-		opts := Options{SkipDamaged: true}
-		parts, err := Last(h[i-1:i].Parts(), 1, opts, nil)
-		if err == nil && len(parts) > 0 && !parts[0].IsStream() {
-			err = Each(parts, opts, func(b *segment.Block) error { last = b.Line.TimestampMs; return nil })
-		}
+		last, err := LastEntry(h[i-1:i].Parts(), segment.Options{})
 		if err != nil {
 			return err
 		}
-		if last > h[i].firstTimestamp() {
+		if last != nil && last.TimestampMs > h[i].firstTimestamp() {
 			return h.askForOne("%s and %s overlap in time, so they have no common order", h[i-1].Path(), h[i].Path())
 		}
 	}

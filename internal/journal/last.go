@@ -170,3 +170,17 @@ func (k *keeper) Commit(Place) error {
 	*k.kept, k.found = kept[max(0, len(kept)-k.n):], k.found[:0]
 	return nil
 }
+
+// LastEntry returns the seq and time of the last entry of parts that can be read,
+// or nil if there is none. A stream is left unread.
+func LastEntry(parts []Part, scan segment.Options) (last *logentry.Entry, err error) {
+	opts := Options{Scan: scan, SkipDamaged: true}
+	if parts, err = Last(parts, 1, opts, nil); err != nil || len(parts) == 0 || parts[0].IsStream() {
+		return nil, err
+	}
+	err = Each(parts, opts, func(b *segment.Block) error {
+		last = &logentry.Entry{Seq: b.Line.Seq, TimestampMs: b.Line.TimestampMs}
+		return nil
+	})
+	return last, err
+}

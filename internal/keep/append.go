@@ -49,9 +49,9 @@ func (k *Keeper) OpenWriter(path string, window time.Duration, mended func(Step)
 				}
 			}
 			if window == ForEver {
-				return sealed, k.addPrunedKeys(j, &sealed)
+				err = k.addPrunedKeys(j, &sealed)
 			}
-			return sealed, nil
+			return sealed, err
 		},
 	})
 }
@@ -93,15 +93,16 @@ func (k *Keeper) CheckWritable(path string) error {
 }
 
 func (k *Keeper) lastSeq(j *journal.Journal) (seq uint64, err error) {
-	opts := journal.Options{Scan: k.Read.Scan, SkipDamaged: true}
 	for _, seg := range slices.Backward(j.Sealed()) {
 		if seg.Listed != nil {
 			seq = seg.Listed.LastSeq
-		} else if parts, lastErr := journal.Last([]journal.Part{{Segment: seg}}, 1, opts, nil); len(parts) > 0 || lastErr != nil {
-			err = cmp.Or(lastErr, journal.Each(parts, opts, func(b *segment.Block) error { seq = b.Line.Seq; return nil }))
+		} else if last, err := journal.LastEntry([]journal.Part{{Segment: seg}}, k.Read.Scan); err != nil {
+			return 0, err
+		} else if last != nil {
+			seq = last.Seq
 		}
-		if seq != 0 || err != nil {
-			return seq, err
+		if seq != 0 {
+			return seq, nil
 		}
 	}
 	for _, r := range j.Pruned() {

@@ -38,8 +38,10 @@ func (k *Keeper) Prune(j *journal.Journal, r Retention, confirm func(question st
 		var entries int64
 		for _, seg := range doomed {
 			// One that someone has deleted by hand was due to go anyway.
-			if err := s.check(seg); err != nil && !seg.Missing {
-				return err
+			if !seg.Missing {
+				if err := s.check(seg); err != nil {
+					return err
+				}
 			}
 			entries += seg.Listed.Entries
 		}
