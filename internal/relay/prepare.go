@@ -55,13 +55,21 @@ const (
 // blankKey is a JSON string that holds room for a key. No line has its NULs.
 var blankKey = []byte(`"` + string(make([]byte, keySize)) + `"`)
 
+// Entry counts only an entry that the cursor will pass, so that ordinals stay true after an error.
 func (p *preparer) Entry(b *segment.Block) error {
+	err := p.prepare(b)
+	if err == nil {
+		p.entries++
+	}
+	return err
+}
+
+func (p *preparer) prepare(b *segment.Block) error {
 	l := &b.Line
-	p.entries++
 	if ok, err := p.match(b); !ok {
 		return err
 	}
-	d, from := draft{Write: Write{Method: http.MethodPost}, nth: p.entries, index: l.Index, end: l.End()}, len(p.bodies)
+	d, from := draft{Write: Write{Method: http.MethodPost}, nth: p.entries + 1, index: l.Index, end: l.End()}, len(p.bodies)
 	switch route := routeOf(p.outbox.Routes, &l.Entry); {
 	case route != nil && l.Outcome == logentry.Succeeded:
 		d.Write, d.err = route.request(&p.picker, &l.Entry)
