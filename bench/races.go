@@ -5,14 +5,14 @@ package main
 import (
 	"strings"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/shell"
 )
 
 const columns = `{seq: 'UBIGINT', modelType: 'VARCHAR', entityKey: 'VARCHAR', actionType: 'VARCHAR', payload: 'VARCHAR',
 	schema: 'VARCHAR', result: 'VARCHAR', outcome: 'VARCHAR', error: 'VARCHAR', principal: 'VARCHAR', timestampMs: 'BIGINT',
 	idempotencyKey: 'VARCHAR', v: 'UINTEGER', causalParentId: 'VARCHAR'}`
 
-func word(program string) string { return fault.Word(strings.Join(strings.Fields(program), " ")) }
+func word(program string) string { return shell.Quote(strings.Join(strings.Fields(program), " ")) }
 
 // duckdb returns the command for a query, in which JOURNAL stands for the data set.
 // Pairs of strings may follow, to replace in how that is read.

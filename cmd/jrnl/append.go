@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/keep"
 	"jrnl/internal/render"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 func (a *app) append() *cobra.Command {
@@ -46,17 +46,17 @@ is dropped. When it exits 0, all of them are on disk.`,
 	c.withSchemas(cmd)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		source, err := entrySource(values, args[0])
+		name, source, err := entrySource(values, args[0])
 		if err := cmp.Or(err, c.loadRules()); err != nil {
 			return err
 		}
-		return c.appendTo(args[0], source)
+		return c.appendTo(args[0], c.stream(name, source))
 	}
 	return cmd
 }
 
 // entrySource returns the one entry that the flags describe, or else standard input.
-func entrySource(values map[logentry.Field]*pflag.Flag, target string) (*journal.Journal, error) {
+func entrySource(values map[logentry.Field]*pflag.Flag, target string) (name string, _ io.Reader, _ error) {
 	e := logentry.Entry{V: logentry.Version, Payload: logentry.Quote("{}")}
 	given := false
 	for field, value := range values {
@@ -67,33 +67,34 @@ func entrySource(values map[logentry.Field]*pflag.Flag, target string) (*journal
 	stdin, _ := os.Stdin.Stat() // nil is no match
 	switch file, _ := os.Stat(target); {
 	case !given && os.SameFile(stdin, file):
-		return nil, usage("%s is the input too, and would grow for ever", target)
+		return "", nil, usage("%s is the input too, and would grow for ever", target)
 	case !given:
-		return journal.Stream("<stdin>", os.Stdin), nil
+		return "<stdin>", os.Stdin, nil
 	case len(e.ActionType) == 0:
-		return nil, usage("an entry needs --action")
+		return "", nil, usage("an entry needs --action")
 	case !new(logentry.Decoder).IsJSON(e.Payload.Value()):
-		return nil, usage("--payload is not JSON")
+		return "", nil, usage("--payload is not JSON")
 	}
-	return journal.Stream("--payload", bytes.NewReader(e.Append(nil))), nil
+	return "--payload", bytes.NewReader(e.Append(nil)), nil
 }
 
-func (c *change) appendTo(path string, source *journal.Journal) error {
+func (c *change) appendTo(path string, source journal.Plan) error {
 	c.prepare("", 0)
-	write := func(b *segment.Batch) (segment.Result, error) { return segment.Result{Written: b.Len()}, nil }
+	write := func(b *journal.Batch) (journal.Result, error) { return journal.Result{Written: b.Len()}, nil }
 	if c.keeper.DryRun {
-		if err := c.keeper.CheckWritable(path); err != nil {
+		opts := journal.WriterOptions{AssumeIdle: c.keeper.AssumeIdle, MaxLine: source.MaxLine}
+		if err := journal.CheckWritable(c.ctx, path, opts); err != nil {
 			return err
 		}
 	} else {
-		w, err := c.keeper.OpenWriter(path, keep.KeyWindow, c.mended)
+		w, err := c.keeper.OpenWriter(c.ctx, path, false, c.mended)
 		if err != nil {
 			return err
 		}
 		defer w.Close() //nolint:errcheck // the feed leaves nothing to flush
 		write = w.Write
 	}
-	result, err := keep.NewFeed(write).Copy(source, c.keeper.Read.Scan, c.rules.Stamper)
+	result, err := keep.NewFeed(write).Copy(c.ctx, source, c.rules.Stamper)
 	if err != nil {
 		return fmt.Errorf("%w (%s stored before that)", err, render.Count(result.Written, "entry"))
 	}

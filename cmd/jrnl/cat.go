@@ -1,12 +1,13 @@
 package main
 
 import (
+	"iter"
+
 	"github.com/spf13/cobra"
 
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/render"
-	"jrnl/pkg/segment"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) cat() *cobra.Command {
@@ -26,14 +27,13 @@ stored lines, byte for byte.`,
 		if r, query, err := l.remote(args); err != nil {
 			return err
 		} else if r != nil {
-			return l.readRemote(r, query, func(j *journal.Journal) error { return l.print(journal.History{j}.Parts(), l.options("", 0)) })
+			return l.readRemote(r, query, l.print)
 		}
 		h, err := l.open(args)
 		if err != nil {
 			return err
 		}
-		defer h.Close()
-		return l.print(h.Parts(), l.options("reading", h.Size()))
+		return l.print(h.Plan(l.filter.Query).With(l.options("reading", h.Size())))
 	}
 	return cmd
 }
@@ -77,34 +77,42 @@ func (l *listing) start() (err error) {
 	return p.Start()
 }
 
-func (l *listing) print(parts []journal.Part, opts journal.Options) error {
+func (l *listing) print(p journal.Plan) error {
 	if err := l.start(); err != nil {
 		return err
 	}
-	return journal.Read(parts, opts, l.newWorker)
+	return l.printAll(journal.Scan(l.ctx, p, l.newWorker))
 }
 
-func (l *listing) newWorker() journal.Worker {
-	return &lister{l.app, l.newMatcher(), l.printer.Batch()}
-}
-
-type lister struct {
-	*app
-	match journal.Matcher
-	batch *render.Batch
-}
-
-func (w *lister) Entry(b *segment.Block) error {
-	ok, err := w.match(b)
-	if ok {
-		w.batch.Add(b.Line.Text, &b.Line.Entry)
+func (l *listing) newWorker() func(*journal.Block) *render.Batch {
+	match, batch := l.newMatcher(), l.printer.Batch()
+	return func(b *journal.Block) *render.Batch {
+		for b.Next() {
+			ok, err := match(b)
+			if ok {
+				batch.Add(b.Line.Text, &b.Line.Entry)
+			}
+			b.Fail(err)
+		}
+		return batch
 	}
-	return err
 }
 
-func (w *lister) Commit(journal.Place) error {
-	if w.Out.IsTerminal && !w.batch.IsEmpty() { // from here on the entries show the progress
-		w.StopProgress()
+func (l *listing) printAll(batches iter.Seq2[*render.Batch, error]) error {
+	for batch, err := range batches {
+		if err == nil {
+			err = l.flush(batch)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return w.batch.Flush()
+	return nil
+}
+
+func (l *listing) flush(batch *render.Batch) error {
+	if l.Out.IsTerminal && !batch.IsEmpty() { // from here on the entries show the progress
+		l.StopProgress()
+	}
+	return batch.Flush()
 }

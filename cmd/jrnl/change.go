@@ -9,11 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/keep"
 	"jrnl/internal/relay"
 	"jrnl/internal/render"
+	"jrnl/internal/rewrite"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
@@ -50,26 +51,33 @@ func (c *change) withOut(cmd *cobra.Command) *change {
 	return c.withCompress(cmd)
 }
 
+func (c *change) withArchive(cmd *cobra.Command) *change {
+	const usage = "also delete or replace segments that lie in this `PLACE`, outside the journal's directory"
+	cmd.Flags().StringVar(&c.keeper.Archive, "archive", "", usage)
+	return c
+}
+
 func (c *change) compression() segment.Compression { return segment.Compression(c.compress.value) }
 
 func (c *change) prepare(label string, size int64) {
 	c.keeper.Disk, c.keeper.Read = c.disk(), c.options(label, size)
-	c.keeper.Outboxes = relay.Cursors
+	c.keeper.Outboxes, c.keeper.Note = relay.Cursors, func(note string) { c.Notef("%s", note) }
 }
 
 // each changes every journal that the path names, and reports all that was done,
 // even if some of it failed.
-func (c *change) each(args []string, label string, operate func(*journal.Journal) error) error {
+func (c *change) each(args []string, label string, operate func(*journal.View) error) error {
+	c.find.Copies = journal.KeepCopies
 	h, err := c.open(args)
 	if err != nil {
 		return err
 	}
-	defer h.Close()
 	c.prepare(label, 0)
-	for _, j := range h {
-		err = errors.Join(err, operate(j))
+	var errs []error
+	for _, v := range h {
+		errs = append(errs, operate(v))
 	}
-	return c.reportSteps(err)
+	return c.reportSteps(errors.Join(errs...))
 }
 
 func (c *change) reportSteps(err error) error {
@@ -96,23 +104,23 @@ func (c *change) confirm(question string) error {
 	}
 	switch yes, asked := c.Confirm(os.Stdin, question+". Go on?"); {
 	case !asked:
-		return fault.Usage.New("%s", question).WithHint("add --yes to go on; --dry-run shows what would be done")
+		return exit.Usage.New("%s", question).WithHint("add --yes to go on; --dry-run shows what would be done")
 	case !yes:
-		return fault.Usage.New("not confirmed").WithHint("nothing was changed")
+		return exit.Usage.New("not confirmed").WithHint("nothing was changed")
 	}
 	return nil
 }
 
-// openRewrite opens the one journal that a rewrite reads.
-func (c *change) openRewrite(args []string, label string) (*journal.Journal, keep.Target, error) {
+// openRewrite returns the job for the one journal that a rewrite reads.
+func (c *change) openRewrite(args []string, label string) (rewrite.Job, error) {
 	if c.out == "" && !c.keeper.DryRun {
-		return nil, keep.Target{}, usage("--out DIR is needed, or --dry-run")
+		return rewrite.Job{}, usage("--out DIR is needed, or --dry-run")
 	}
-	j, err := c.openOne(args)
+	v, err := c.openOne(args)
 	if err == nil {
-		c.prepare(label, journal.History{j}.Size())
+		c.prepare(label, v.Size())
 	}
-	return j, keep.Target{Dir: c.out, Compress: c.compression()}, err
+	return rewrite.Job{Keeper: &c.keeper, View: v, Dir: c.out, Compress: c.compression()}, err
 }
 
 func (a *app) disk() durable.Disk {

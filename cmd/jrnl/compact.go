@@ -20,18 +20,17 @@ its first. Only the final state survives.`,
 	c.withSchemas(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("schemas"))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		j, target, err := c.openRewrite(args, "compacting")
+		job, err := c.openRewrite(args, "compacting")
 		if err != nil {
 			return err
 		}
-		defer j.Close()
-		r, err := rewrite.Compact(&c.keeper, j, target, c.rules.Catalog)
+		r, err := rewrite.Compact(a.ctx, job, c.rules.Catalog)
 		if err != nil {
 			return err
 		}
 		return a.report(r, func(p *render.Page) {
 			p.Line(render.Plain("of %s, dropped %s and coalesced %s", render.Count(r.Entries, "entry"), render.Count(r.Duplicates, "duplicate"), render.Number(r.Coalesced)))
-			p.Copy(r.Copy, j.Path())
+			p.Copy(r.Copy, job.View.Path())
 		})
 	}
 	return cmd

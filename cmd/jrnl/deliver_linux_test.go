@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 )
 
 func startCollector(t *testing.T, dir string, flags ...string) (p *process, url string) {

@@ -8,6 +8,7 @@ import (
 	"jrnl/internal/evolve"
 	"jrnl/internal/render"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) fingerprint() *cobra.Command {
@@ -64,6 +65,5 @@ func (in *input) inventory(paths []string) ([]*evolve.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer h.Close()
-	return evolve.Inventory(h, in.rules, in.options("reading", h.Size()))
+	return evolve.Inventory(in.ctx, h.Plan(journal.Query{}).With(in.options("reading", h.Size())), in.rules)
 }

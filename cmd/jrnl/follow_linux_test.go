@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/sample"
+	"jrnl/pkg/journal"
 )
 
 // A history is a journal that a test writes, and all that it should hold.

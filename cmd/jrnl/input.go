@@ -2,17 +2,18 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/relay"
 	"jrnl/internal/render"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
@@ -20,9 +21,10 @@ import (
 type input struct {
 	*app
 	ruleFlags
-	find        journal.FindOptions
+	find        journal.Options
 	maxLine     size
 	skipDamaged bool
+	partial     bool
 	filters     map[string]*[]string
 	filter      *filter.Filter
 }
@@ -43,6 +45,11 @@ func (in *input) withPaths(cmd *cobra.Command) *input {
 
 func (in *input) withSkipping(cmd *cobra.Command) *input {
 	cmd.Flags().BoolVar(&in.skipDamaged, "skip-damaged", false, "go on past damage, and report each skip")
+	return in
+}
+
+func (in *input) withPartial(cmd *cobra.Command, usage string) *input {
+	cmd.Flags().BoolVar(&in.partial, "partial", false, usage)
 	return in
 }
 
@@ -78,60 +85,77 @@ func (in *input) checkFlags() (err error) {
 	return in.loadRules()
 }
 
-// open checks the flags, and lists the journals. The caller closes them.
-func (in *input) open(paths []string) (h journal.History, err error) {
+// open checks the flags, and lists the journals.
+func (in *input) open(paths []string) (h journal.Selection, err error) {
 	if err := in.checkFlags(); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(orDefault(paths), relay.IsURL) {
-		return nil, fault.Usage.New("only cat and tail read a URL").WithHint("jrnl cat URL | jrnl COMMAND - passes its entries on")
+		return nil, exit.Usage.New("only cat and tail read a URL").WithHint("jrnl cat URL | jrnl COMMAND - passes its entries on")
 	}
-	in.find.Stdin = os.Stdin
-	if h, err = journal.Find(orDefault(paths), in.find); err != nil {
+	in.find.Stdin, in.find.ReadOptions = os.Stdin, in.options("", 0)
+	if h, err = journal.Find(in.ctx, orDefault(paths), in.find); err != nil {
 		return nil, err
 	}
-	for _, j := range h {
-		var last int64
-		for _, r := range j.Pruned() {
-			if r.MinTimestampMs <= in.filter.Until {
-				last = max(last, r.MaxTimestampMs)
-			}
-		}
-		if in.filter.Timed() && last != 0 && in.filter.Since <= last {
-			in.Warnf("%s: the range reaches into pruned time: entries up to %s were deleted", j.Path(), render.Time(last))
-		}
+	for _, v := range h {
+		in.warnOfPrunedTime(v)
 	}
 	return h, nil
 }
 
+func (in *input) warnOfPrunedTime(v *journal.View) {
+	since, until := in.filter.Span()
+	var last int64
+	for _, r := range v.Pruned() {
+		if r.MinTimestampMs <= until {
+			last = max(last, r.MaxTimestampMs)
+		}
+	}
+	if in.filter.Timed() && last != 0 && since <= last {
+		in.Warnf("%s: the range reaches into pruned time: entries up to %s were deleted", v.Path(), render.Time(last))
+	}
+}
+
 // openOne is open for a command that takes one journal.
-func (in *input) openOne(paths []string) (*journal.Journal, error) {
+func (in *input) openOne(paths []string) (*journal.View, error) {
 	h, err := in.open(paths)
 	if err != nil {
 		return nil, err
 	}
-	j, err := h.One()
+	return h.One()
+}
+
+// whole returns the one journal of a selection, for a command that cannot take a part of one.
+func (in *input) whole(h journal.Selection) (*journal.View, error) {
+	v, err := h.One()
 	if err != nil {
-		h.Close()
+		return nil, err
 	}
-	return j, err
+	return v.Whole(in.ctx)
 }
 
 // options returns how to read. A label asks for progress over that many bytes.
-func (in *input) options(label string, total int64) journal.Options {
-	opts := journal.Options{Scan: segment.Options{MaxLine: int(in.maxLine)}, SkipDamaged: in.skipDamaged}
-	opts.Skipped = func(p *journal.Problem) error {
-		if p.Line == 0 && p.Offset == 0 {
-			in.Warnf("%v", p)
+func (in *input) options(label string, total int64) journal.ReadOptions {
+	opts := journal.ReadOptions{Options: segment.Options{MaxLine: int(in.maxLine)}, Partial: in.partial}
+	if in.skipDamaged {
+		opts.OnDamage = journal.Skip
+	}
+	opts.Report = func(f *journal.Finding) {
+		if f.Line == 0 && f.Offset == 0 {
+			in.Warnf("%v", f)
 		} else {
-			in.Warnf("%v; skipped", p)
+			in.Warnf("%v; skipped", f)
 		}
-		return nil
 	}
 	if label != "" {
 		opts.Progress = in.Progress(label, total)
 	}
 	return opts
+}
+
+// stream returns the plan that reads r.
+func (in *input) stream(name string, r io.Reader) journal.Plan {
+	return journal.Stream(name, r, in.options("", 0)).Plan(journal.Query{})
 }
 
 // newMatcher returns the judge of entries for one goroutine.
@@ -142,4 +166,4 @@ func (in *input) newMatcher() journal.Matcher {
 	return in.filter.NewMatcher()
 }
 
-func usage(format string, args ...any) error { return fault.Usage.New(format, args...) }
+func usage(format string, args ...any) error { return exit.Usage.New(format, args...) }

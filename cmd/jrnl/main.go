@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/render"
 )
 
@@ -26,6 +27,7 @@ var buildCommands []*cobra.Command
 // An app is what all commands share.
 type app struct {
 	render.Console
+	ctx     context.Context
 	color   choice
 	json    bool
 	format  string // empty unless the user chose one
@@ -34,6 +36,7 @@ type app struct {
 
 func run(args []string) int {
 	a := &app{color: choice{"auto", []string{"auto", "always", "never"}}}
+	a.ctx = a.disk().Into(context.Background())
 	a.openScreens()
 	root := a.root()
 	root.SetArgs(args)
@@ -43,18 +46,18 @@ func run(args []string) int {
 	case err == nil:
 		return 0
 	case errors.Is(err, errReported):
-		return fault.Damage.Exit()
+		return exit.Damage.Code()
 	}
-	failure := explain(err)
+	failure := exit.Of(err)
 	if !a.started {
-		failure.Kind, a.json = fault.Usage, a.json || slices.Contains(args, "--json")
+		failure.Kind, a.json = exit.Usage, a.json || slices.Contains(args, "--json")
 		failure.Err = errors.New(strings.Replace(strings.Join(strings.Fields(err.Error()), " "), " Did you mean this? ", "; did you mean ", 1))
 	}
-	if failure.Kind == fault.Usage && failure.Hint == "" {
+	if failure.Kind == exit.Usage && failure.Hint == "" {
 		failure.Hint = cmd.CommandPath() + " --help shows the flags, with examples"
 	}
 	a.Fail(failure, a.json)
-	return failure.Kind.Exit()
+	return failure.Kind.Code()
 }
 
 func (a *app) warn(text string) { a.Warnf("%s", text) }

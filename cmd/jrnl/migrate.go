@@ -23,17 +23,16 @@ outright is taken too, if no process is writing it.`,
 	c.withMigrations(cmd).withSchemas(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("migrations"))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		j, target, err := c.openRewrite(args, "migrating")
+		job, err := c.openRewrite(args, "migrating")
 		if err != nil {
 			return err
 		}
-		defer j.Close()
 		info, _ := os.Stat(orDefault(args)[0]) // nil for standard input, which is refused
-		r, err := rewrite.Migrate(&c.keeper, j, target, info != nil && !info.IsDir(), c.rules)
+		r, err := rewrite.Migrate(a.ctx, job, info != nil && !info.IsDir(), c.rules)
 		if err != nil {
 			return err
 		}
-		return a.report(r, func(p *render.Page) { p.Migrated(r, j.Path()) })
+		return a.report(r, func(p *render.Page) { p.Migrated(r, job.View.Path()) })
 	}
 	return cmd
 }

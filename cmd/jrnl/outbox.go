@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -10,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"jrnl/internal/config"
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/relay"
 	"jrnl/internal/render"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) outbox() *cobra.Command {
@@ -59,11 +59,11 @@ func (b *outboxes) each(args []string, visit func(*relay.Outbox) error) error {
 	if b.path != "" {
 		args = []string{b.path}
 	}
+	b.find.Copies = journal.KeepCopies
 	h, err := b.open(args)
 	if err != nil {
 		return err
 	}
-	defer h.Close()
 	file, _ := relay.Resolve(b.target) // of no use for a URL
 	found := false
 	for _, j := range h {
@@ -76,7 +76,7 @@ func (b *outboxes) each(args []string, visit func(*relay.Outbox) error) error {
 		err = errors.Join(err, listErr)
 	}
 	if !found && err == nil {
-		return fault.NoJournal.New("%s has no outbox for %s", orDefault(args)[0], cmp.Or(b.target, "any target")).WithHint("jrnl relay --to TARGET makes one")
+		return exit.NoJournal.New("%s has no outbox for %s", orDefault(args)[0], cmp.Or(b.target, "any target")).WithHint("jrnl relay --to TARGET makes one")
 	}
 	return err
 }
@@ -99,7 +99,7 @@ func (a *app) outboxStatus(name, short string) *cobra.Command {
 			all.Items, limit = []*relay.Item{}, max(limit, 1)
 		}
 		err := b.each(args, func(o *relay.Outbox) error {
-			s, err := o.Status(b.options("", 0), int(limit))
+			s, err := o.Status(b.ctx, b.options("", 0), int(limit))
 			if err != nil {
 				return err
 			}
@@ -129,7 +129,7 @@ func (b *outboxes) withIDs(id string, settle func(*outboxes, *relay.Outbox, stri
 		return err
 	})
 	if err == nil && !found {
-		return fault.Usage.New("no write with the id %q is set aside", id).WithHint("jrnl outbox list shows the ids")
+		return exit.Usage.New("no write with the id %q is set aside", id).WithHint("jrnl outbox list shows the ids")
 	}
 	return err
 }
@@ -175,7 +175,7 @@ func (a *app) outboxRetry() *cobra.Command {
 
 func (b *outboxes) retry(o *relay.Outbox, id string, r relay.Retry) error {
 	r.Client = b.client
-	return b.settled(id, "sent", o.Retry(context.Background(), id, r))
+	return b.settled(id, "sent", o.Retry(b.ctx, id, r))
 }
 
 func (b *outboxes) settled(id, event string, err error) error {
@@ -186,7 +186,7 @@ func (b *outboxes) settled(id, event string, err error) error {
 }
 
 func (b *outboxes) takeTheirs(o *relay.Outbox, id string) error {
-	record, err := o.TakeTheirs(context.Background(), id, b.client)
+	record, err := o.TakeTheirs(b.ctx, id, b.client)
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,9 @@ func (a *app) outboxClose() *cobra.Command {
 	b := a.newOutboxes(cmd)
 	discard := cmd.Flags().Bool("discard", false, "close even if writes wait or are set aside")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return b.each(args, func(o *relay.Outbox) error { return b.settled(o.Target, "closed", o.Close(b.options("", 0), *discard)) })
+		return b.each(args, func(o *relay.Outbox) error {
+			return b.settled(o.Target, "closed", o.Close(b.ctx, b.options("", 0), *discard))
+		})
 	}
 	return cmd
 }

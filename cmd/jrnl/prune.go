@@ -8,9 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) prune() *cobra.Command {
@@ -31,7 +30,7 @@ The manifest remembers what went, so verify still passes.`,
 	flags.Var((*size)(&r.MaxTotal), "max-total", "delete until the journal's files take up no more than this")
 	cmd.MarkFlagsOneRequired("older-than", "keep", "max-total")
 	cmd.MarkFlagsMutuallyExclusive("older-than", "keep", "max-total")
-	c := a.newChange(cmd)
+	c := a.newChange(cmd).withArchive(cmd)
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if flags.Changed("older-than") {
@@ -39,17 +38,11 @@ The manifest remembers what went, so verify still passes.`,
 		} else if flags.Changed("keep") {
 			r.Keep = &newest
 		}
-		return c.each(args, "checking", func(j *journal.Journal) error {
+		return c.each(args, "checking", func(j *journal.View) error {
 			if j.Partial {
 				return usage("prune takes a whole journal; name its directory or its active file")
 			}
-			for _, seg := range j.Sealed() {
-				if seg.Listed == nil {
-					c.Notef("%s is not in the manifest, so it and all after it stay; jrnl seal %s lists such segments", seg.Path, fault.Word(j.Path()))
-					break
-				}
-			}
-			return c.keeper.Prune(j, r, c.confirm)
+			return c.keeper.Prune(a.ctx, j, r, c.confirm)
 		})
 	}
 	return cmd

@@ -6,6 +6,7 @@ import (
 	"jrnl/internal/filter"
 	"jrnl/internal/render"
 	"jrnl/internal/rewrite"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) redact() *cobra.Command {
@@ -21,7 +22,7 @@ that is not JSON is blanked whole. No value is printed, not even in a dry run.`,
 	allowMissing := cmd.Flags().Bool("allow-missing", false, "go on if no entry has one of the fields")
 	cobra.CheckErr(cmd.MarkFlagRequired("field"))
 	c := a.newChange(cmd).withOut(cmd)
-	c.withFilters(cmd)
+	c.withFilters(cmd).withPartial(cmd, "go on beside a file that may hold entries and is not read")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		var fields []filter.Field
 		for _, name := range *names {
@@ -31,16 +32,16 @@ that is not JSON is blanked whole. No value is printed, not even in a dry run.`,
 			}
 			fields = append(fields, more...)
 		}
-		j, target, err := c.openRewrite(args, "redacting")
+		job, err := c.openRewrite(args, "redacting")
 		if err != nil {
 			return err
 		}
-		defer j.Close()
-		r, err := rewrite.Redact(&c.keeper, j, target, fields, *allowMissing, c.newMatcher)
+		job.Read.Need = journal.Accounted
+		r, err := rewrite.Redact(a.ctx, job, fields, *allowMissing, c.newMatcher)
 		if err != nil {
 			return err
 		}
-		return a.report(r, func(p *render.Page) { p.Redacted(r, j.Path()) })
+		return a.report(r, func(p *render.Page) { p.Redacted(r, job.View.Path()) })
 	}
 	return cmd
 }

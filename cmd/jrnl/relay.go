@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/relay"
 	"jrnl/internal/render"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) relay() *cobra.Command {
@@ -43,6 +43,8 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	cmd.MarkFlagsMutuallyExclusive("batch", "routes")
 	c.writing(a, cmd).withFilters(cmd).withSkipping(cmd)
+	c.withPartial(cmd, "go on beside a file that may hold entries and is not read")
+	c.find.Copies = journal.KeepCopies // the target may be one
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if routes != "" {
 			if !relay.IsURL(opts.Target) {
@@ -56,8 +58,13 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 		if err != nil {
 			return err
 		}
-		defer h.Close()
-		j, err := source(h, opts.Target)
+		if h, err = withoutTarget(h, opts.Target); err == nil {
+			h, err = h.Distinct(a.ctx, journal.DropCopies)
+		}
+		if err != nil {
+			return err
+		}
+		j, err := c.whole(h)
 		if err != nil {
 			return err
 		}
@@ -86,21 +93,20 @@ func addUserFlag(cmd *cobra.Command, user *string) {
 
 var hostRE = regexp.MustCompile(`^(?:[\w.-]*:\d+(?:/|$)|(?:localhost|\w[\w-]*(?:\.[\w-]+)+)/|https?:)`)
 
-// source returns the one journal that is not the target.
-func source(h journal.History, target string) (*journal.Journal, error) {
+func withoutTarget(h journal.Selection, target string) (journal.Selection, error) {
 	if relay.IsURL(target) {
-		return h.Whole()
+		return h, nil
 	}
 	if host, _, _ := strings.Cut(target, "/"); hostRE.MatchString(target) {
 		if _, err := os.Stat(host); err != nil {
-			return nil, fault.Usage.New("%s could be a URL or a file", target).WithHint("begin it with https://, or with ./")
+			return nil, exit.Usage.New("%s could be a URL or a file", target).WithHint("begin it with https://, or with ./")
 		}
 	}
 	target, err := relay.Resolve(target)
 	if err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(slices.Clone(h), func(j *journal.Journal) bool {
+	others := slices.DeleteFunc(slices.Clone(h), func(j *journal.View) bool {
 		dir, _ := relay.Resolve(j.Dir) // it has just been listed
 		active, _ := relay.Resolve(j.Active)
 		return active == target || dir == filepath.Dir(target) && j.Claims(filepath.Base(target))
@@ -108,11 +114,11 @@ func source(h journal.History, target string) (*journal.Journal, error) {
 	if len(others) == 0 {
 		return nil, usage("a journal cannot be relayed to itself, nor to a name that reads as one of its segments")
 	}
-	return others.Whole()
+	return others, nil
 }
 
-func (a *app) runRelay(j *journal.Journal, opts relay.Options) error {
-	ctx, stop := untilInterrupted()
+func (a *app) runRelay(j *journal.View, opts relay.Options) error {
+	ctx, stop := a.untilInterrupted()
 	defer stop()
 	log := a.newEventLog()
 	opts.Event = log.add
@@ -122,16 +128,18 @@ func (a *app) runRelay(j *journal.Journal, opts relay.Options) error {
 			p.Line(render.Plain("sent %s to %s", render.Count(log.sent, "entry"), status.Target))
 		})
 	}
-	switch path := fault.Word(j.Path()); {
+	switch path := j.Word(); {
 	case err != nil || opts.Follow && ctx.Err() != nil:
 		return err
 	case status.State == relay.Unauthorized && status.Pending > 0:
-		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), status.Cause).WithHint("give a new token of the same user, in $JRNL_TOKEN or --token-file")
+		return exit.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), status.Cause).WithHint("give a new token of the same user, in $JRNL_TOKEN or --token-file")
 	case status.Pending > 0:
-		return fault.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), cmp.Or(status.Cause, "the pass was stopped, or the last line is not a whole entry")).
+		return exit.Queued.New("%s waiting: %s", render.Count(status.Pending, "entry"), cmp.Or(status.Cause, "the pass was stopped, or the last line is not a whole entry")).
 			WithHint("nothing is lost; run jrnl relay again, or keep it running with -f")
+	case ctx.Err() != nil:
+		return interrupted(false)
 	case status.Failed > 0:
-		return fault.Refused.New("%s set aside", render.Count(status.Failed, "write")).WithHint("jrnl outbox list %s shows why", path)
+		return exit.Refused.New("%s set aside", render.Count(status.Failed, "write")).WithHint("jrnl outbox list %s shows why", path)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"net/url"
 	"slices"
@@ -10,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/relay"
 	"jrnl/internal/render"
+	"jrnl/pkg/journal"
 )
 
 // remoteFlags are for reading a collector's URL.
@@ -47,11 +46,11 @@ func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
 	return r, query, err
 }
 
-func (l *listing) readRemote(r *relay.Remote, query url.Values, use func(*journal.Journal) error) error {
+func (l *listing) readRemote(r *relay.Remote, query url.Values, use func(journal.Plan) error) error {
 	stale := func(at time.Time) {
 		l.Warnf("offline: this copy is %s old, from %s UTC", render.Duration(time.Since(at).Milliseconds()), render.Time(at.UnixMilli()))
 	}
-	return r.Read(context.Background(), query, l.offline, stale, func(body io.Reader) error { return use(journal.Stream("the answer", body)) })
+	return r.Read(l.ctx, query, l.offline, stale, func(body io.Reader) error { return use(l.stream("the answer", body)) })
 }
 
 func (t *tailing) runRemote(r *relay.Remote, query url.Values) error {
@@ -62,24 +61,24 @@ func (t *tailing) runRemote(r *relay.Remote, query url.Values) error {
 		query.Set("last", t.lines.String())
 	}
 	if !t.follow && t.cursorFile == "" {
-		return t.readRemote(r, query, func(j *journal.Journal) error { return t.run(journal.History{j}) })
+		return t.readRemote(r, query, t.printLast)
 	}
 	cursor, err := t.startCursor()
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilInterrupted()
+	ctx, stop := t.untilInterrupted()
 	defer stop()
 	for wasOffline := false; ctx.Err() == nil; {
 		entries, next, err := r.Poll(ctx, query, cursor)
 		switch {
 		case err == nil:
 			query.Del("last")
-			err = journal.Read(journal.History{journal.Stream("the answer", bytes.NewReader(entries))}.Parts(), t.options("", 0), t.newWorker)
+			err = t.printAll(journal.Scan(t.ctx, t.stream("the answer", bytes.NewReader(entries)), t.newWorker))
 			if wasOffline = false; err == nil && next != cursor {
 				cursor, err = next, t.saveCursor(next)
 			}
-		case t.follow && fault.Of(err).Kind == fault.Offline:
+		case t.follow && exit.Of(err).Kind == exit.Offline:
 			if !wasOffline && ctx.Err() == nil {
 				t.Warnf("%v; trying again", err)
 			}
@@ -91,5 +90,5 @@ func (t *tailing) runRemote(r *relay.Remote, query url.Values) error {
 			pause(ctx, time.Second)
 		}
 	}
-	return nil
+	return interrupted(t.follow)
 }

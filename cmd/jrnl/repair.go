@@ -1,16 +1,16 @@
 package main
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/keep"
 	"jrnl/internal/render"
+	"jrnl/internal/rewrite"
 	"jrnl/internal/verify"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
@@ -32,8 +32,8 @@ copy with every whole record, which jrnl install puts live.`,
 		if c.compress.value != "" {
 			return usage("--compress goes with --out")
 		}
-		return c.each(args, "verifying", func(j *journal.Journal) error {
-			if err := c.keeper.Repair(j); err != nil {
+		return c.each(args, "verifying", func(j *journal.View) error {
+			if err := c.keeper.Repair(a.ctx, j); err != nil {
 				return err
 			}
 			return c.checkRepaired(j)
@@ -43,50 +43,37 @@ copy with every whole record, which jrnl install puts live.`,
 }
 
 // checkRepaired fails while damage remains, other than what a dry run would have cut.
-func (c *change) checkRepaired(j *journal.Journal) error {
-	j, err := j.Relist()
+func (c *change) checkRepaired(j *journal.View) error {
+	j, err := j.Refresh(c.ctx)
 	if err != nil {
 		return err
 	}
-	defer j.Close()
-	r, err := verify.Run(journal.History{j}, verify.Options{Read: c.keeper.Read, MaxFindings: 100})
+	r, err := verify.Run(c.ctx, journal.Selection{j}, verify.Options{Read: c.keeper.Read, MaxFindings: 100})
 	if err != nil {
 		return err
 	}
 	for _, f := range r.Findings {
 		wouldCut := c.keeper.DryRun && slices.ContainsFunc(c.keeper.Steps, func(s keep.Step) bool { return s.Path == f.Path && s.To != "" && s.Offset == f.Offset })
-		if f.Severity == verify.Error && !wouldCut {
-			return fault.Damage.New("damage remains: %s: %s", f.Where(), f.Message).WithHint("%s", f.Hint)
+		if f.Severity == journal.SeverityError && !wouldCut {
+			return exit.Damage.New("damage remains: %s: %s", verify.Where(f), f.Message).WithHint("%s", f.Hint)
 		}
 	}
 	return nil
 }
 
 func (c *change) repairTo(args []string) error {
-	j, target, err := c.openRewrite(args, "repairing")
+	job, err := c.openRewrite(args, "repairing")
 	if err != nil {
 		return err
 	}
-	defer j.Close()
-	written, salvage, err := c.keeper.RepairTo(j, target)
+	r, err := rewrite.RepairTo(c.ctx, job)
 	if err != nil {
 		return err
 	}
-	for _, step := range c.keeper.Steps {
-		c.Warnf("%s was sealed with %s, and has changed or gone; the copy has what is there now", step.Path, render.Count(step.Entries, "entry"))
-	}
-	err = c.report(struct {
-		*keep.Copy
-		*keep.Salvage
-	}{written, salvage}, func(p *render.Page) {
-		p.Line(render.Plain("rescued %s from damaged lines", render.Count(salvage.Rescued, "record")))
-		if salvage.SetAside > 0 {
-			p.Line(render.In(&p.Warn, "set aside %s", render.Count(salvage.SetAside, "line")), render.Plain("in %s", filepath.Join(c.out, keep.RejectsFile)))
-		}
-		p.Copy(written, j.Path())
-	})
-	if err == nil && salvage.Newer > 0 {
-		return fault.Damage.New("%s: the copy keeps %s of a newer version", logentry.VersionTooNew, render.Count(salvage.Newer, "line")).WithHint("upgrade jrnl")
+	err = c.report(r, func(p *render.Page) { p.Repaired(r, job.View.Path()) })
+	if err == nil && r.Newer > 0 {
+		const message = "%s: the copy keeps %s of a newer version"
+		return exit.Damage.New(message, logentry.VersionTooNew, render.Count(r.Newer, "line")).WithHint("upgrade jrnl")
 	}
 	return err
 }

@@ -12,12 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/render"
 	"jrnl/internal/replay"
 	"jrnl/internal/script"
+	"jrnl/internal/shell"
+	"jrnl/pkg/journal"
+	"jrnl/pkg/segment"
 )
 
 type replaying struct {
@@ -54,10 +56,10 @@ unless all of the selection passes.`,
 	flags.BoolVar(&r.CheckResults, "check-results", false, "compare what the model's functions return with the recorded results")
 	flags.Var(&r.maxSteps, "max-steps", "stop a model that takes more steps than this for one action")
 	flags.BoolVar(&r.KeepDuplicates, "keep-duplicates", false, "apply a repeated idempotency key again, as the application does")
-	flags.BoolVar(&r.Partial, "partial", false, "accept a history that is known to be incomplete")
 	cobra.CheckErr(cmd.MarkFlagRequired("model"))
 	r.addFlags(cmd)
 	r.input = a.newInput(cmd).withSchemas(cmd).withMigrations(cmd).withUnstamped(cmd).withPaths(cmd).withSkipping(cmd)
+	r.withPartial(cmd, "accept a history that is known to be incomplete")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := r.checkOwnFlags(); err != nil {
 			return err
@@ -66,7 +68,6 @@ unless all of the selection passes.`,
 		if err != nil {
 			return err
 		}
-		defer h.Close()
 		r.Read, r.Rules, r.RefuseUnstamped = r.options("replaying", h.Size()), r.rules, r.unstamped.value == "refuse"
 		if r.Reducer == nil || r.trace {
 			if r.held, err = os.CreateTemp("", "jrnl-replay-"); err != nil {
@@ -90,7 +91,7 @@ func discard(f *os.File) func() {
 }
 
 func (r *replaying) checkOwnFlags() (err error) {
-	r.Until, r.Warn = math.MaxInt64, r.warn
+	r.Until = math.MaxInt64
 	r.NewThread = func() *script.Thread {
 		t := &script.Thread{MaxSteps: uint64(r.maxSteps), Print: func(text string) { r.Notef("%s", text) }}
 		if r.Reducer != nil {
@@ -114,17 +115,17 @@ func (r *replaying) checkOwnFlags() (err error) {
 	return err
 }
 
-func (r *replaying) printEntries(h journal.History) error {
-	if err := replay.Select(h, r.Options, r.held); err != nil {
+func (r *replaying) printEntries(h journal.Selection) error {
+	if err := replay.Select(r.ctx, h, r.Options, r.held); err != nil {
 		return err
 	}
 	r.StopProgress()
 	r.rules.Set = nil // they are migrated already
-	entries := journal.Stream("the selection", io.NewSectionReader(r.held, 0, math.MaxInt64))
-	return r.print(journal.History{entries}.Parts(), journal.Options{})
+	entries := r.stream("the selection", io.NewSectionReader(r.held, 0, math.MaxInt64))
+	return r.print(entries.With(journal.ReadOptions{Options: segment.Options{MaxLine: math.MaxInt32}}))
 }
 
-func (r *replaying) printStates(h journal.History) error {
+func (r *replaying) printStates(h journal.Selection) error {
 	asText := r.format == "text" || r.format == "" && r.Out.IsTerminal
 	held := bufio.NewWriter(r.held)
 	if r.trace {
@@ -143,7 +144,7 @@ func (r *replaying) printStates(h journal.History) error {
 	// Each payload becomes garbage at once. This memory is never touched, but it keeps
 	// the collector from running every few megabytes while the state is small.
 	defer runtime.KeepAlive(make([]byte, 48<<20))
-	outcome, err := replay.Reduce(h, r.Options)
+	outcome, err := replay.Reduce(r.ctx, h, r.Options)
 	r.StopProgress()
 	if err := cmp.Or(err, held.Flush()); err != nil {
 		return err
@@ -169,7 +170,7 @@ func (r *replaying) printStates(h journal.History) error {
 func (r *replaying) judge(outcome *replay.Outcome) error {
 	all := outcome.Divergences
 	if r.CheckResults && outcome.Checked == 0 {
-		return fault.Config.New("no result could be checked: the model's functions return nothing, or no result was recorded")
+		return exit.Config.New("no result could be checked: the model's functions return nothing, or no result was recorded")
 	}
 	if len(all) == 0 {
 		return nil
@@ -179,6 +180,6 @@ func (r *replaying) judge(outcome *replay.Outcome) error {
 			r.Warnf("%v", d)
 		}
 	}
-	return fault.Mismatch.New("%w (%s in all)", all[0], render.Count(len(all), "entity")).
-		WithHint("--entity %s --trace, without --check-results, shows each step", fault.Word(all[0].Entity))
+	return exit.Mismatch.New("%w (%s in all)", all[0], render.Count(len(all), "entity")).
+		WithHint("--entity %s --trace, without --check-results, shows each step", shell.Quote(all[0].Entity))
 }

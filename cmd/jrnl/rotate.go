@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
@@ -38,30 +38,30 @@ while it runs, rotate needs --reopen: a command that restarts it.`,
 		if plain, compression := segment.SplitExt(r.To); compression != segment.None {
 			r.To, r.Compress = plain, compression
 		}
+		if r.Compress != r.Compress.Written() {
+			return usage("--to: jrnl reads %s, but writes only zstd and gzip", r.Compress)
+		}
 		if reopen != "" {
-			r.Reopen = func() error { return shell(reopen).Run() }
+			r.Reopen = func() error { return inShell(reopen).Run() }
 			r.Waiting = func(why error) { a.Notef("renamed; waiting up to %v, since %v", r.Wait, why) }
 		}
 		if r.To != "" {
-			j, err := c.openOne(args)
-			if err != nil {
+			if _, err := c.openOne(args); err != nil {
 				return err
 			}
-			j.Close()
 		}
-		return c.each(args, "sealing", func(j *journal.Journal) error {
-			j, err := journal.History{j}.Whole()
+		return c.each(args, "sealing", func(j *journal.View) error {
+			j, err := j.Whole(a.ctx)
 			if err != nil {
 				return err
 			}
-			defer j.Close()
-			return c.keeper.Rotate(j, r)
+			return c.keeper.Rotate(a.ctx, j, r)
 		})
 	}
 	return cmd
 }
 
-func shell(command string) *exec.Cmd {
+func inShell(command string) *exec.Cmd {
 	cmd := exec.Command("/bin/sh", "-c", command)
 	if runtime.GOOS == "windows" {
 		cmd = exec.Command("cmd", "/c", command)

@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/journal"
+	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 )
 
 func (a *app) seal() *cobra.Command {
@@ -16,9 +17,16 @@ Only listed segments are ever compressed or pruned.`,
 		Example: `  jrnl seal /var/log/bank --compress zstd`,
 	}
 	c := a.newChange(cmd).withCompress(cmd)
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "adopt segments even if no active file stands beside them")
+	var how keep.Sealing
+	flags := cmd.Flags()
+	flags.BoolVarP(&c.yes, "yes", "y", false, "go on although there is no active file, as in an archive")
+	flags.BoolVar(&c.find.AsNamed, "as-named", false, "take files that were written at the same time for one journal")
+	flags.BoolVar(&how.Apart, "apart", false, "take files that were written at the same time for separate journals")
+	cmd.MarkFlagsMutuallyExclusive("as-named", "apart")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return c.each(args, "sealing", func(j *journal.Journal) error { return c.keeper.Seal(j, c.compression(), c.confirm) })
+		how.Compress, how.IsArchive, how.Confirm = c.compression(), c.yes, c.confirm
+		c.yes = c.yes || c.find.AsNamed
+		return c.each(args, "sealing", func(v *journal.View) error { return c.keeper.Seal(a.ctx, v, how) })
 	}
 	return cmd
 }

@@ -39,7 +39,7 @@ loopback it needs tokens and TLS.`,
 		opts.Listening = func(url string) error {
 			return a.report(map[string]string{"listening": url}, func(p *render.Page) { p.Line(render.Plain("listening on %s", url)) })
 		}
-		ctx, stop := untilInterrupted()
+		ctx, stop := a.untilInterrupted()
 		defer stop()
 		return serve.Run(ctx, opts)
 	}

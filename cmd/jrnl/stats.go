@@ -22,12 +22,12 @@ func (a *app) stats() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer h.Close()
 		buckets := 68
 		if a.Out.Width > 0 && !a.json {
 			buckets = min(a.Out.Width-12, 120)
 		}
-		r, err := stats.Run(h, stats.Options{Read: in.options("counting", h.Size()), NewMatcher: in.newMatcher, Top: int(top), Buckets: buckets})
+		opts := stats.Options{NewMatcher: in.newMatcher, Top: int(top), Buckets: buckets}
+		r, err := stats.Run(a.ctx, h, in.options("counting", h.Size()), opts)
 		if err != nil {
 			return err
 		}

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 )
 
 type tailing struct {
@@ -15,6 +16,7 @@ type tailing struct {
 	lines      count
 	follow     bool
 	cursorFile string
+	saved      journal.Cursor
 }
 
 func (a *app) tail() *cobra.Command {
@@ -44,40 +46,36 @@ With -f, go on printing new entries, each once, across any number of rotations.`
 		if err != nil {
 			return err
 		}
-		defer h.Close()
 		return t.run(h)
 	}
 	return cmd
 }
 
-func (t *tailing) run(h journal.History) error {
-	parts, opts := h.Parts(), t.options("", 0)
-	if len(parts) == 1 && parts[0].IsStream() {
-		switch {
-		case t.cursorFile != "":
-			return usage("--cursor-file needs files, and cannot resume a pipe")
-		case t.follow:
-			return t.print(parts, opts)
-		}
-		kept, err := journal.KeepLast(parts[0], int(t.lines), opts, t.newMatcher)
-		return errors.Join(t.print(kept, journal.Options{Scan: opts.Scan}), err)
-	}
-	if t.follow || t.cursorFile != "" {
-		j, err := h.Whole()
+func (t *tailing) run(h journal.Selection) error {
+	switch all := h.Plan(t.filter.Query); {
+	case h.HasStream() && t.cursorFile != "":
+		return usage("--cursor-file needs files, and cannot resume a pipe")
+	case h.HasStream() && t.follow && len(h) == 1:
+		return t.print(all)
+	case t.follow || t.cursorFile != "":
+		v, err := t.whole(h)
 		if err != nil {
 			return err
 		}
-		return t.followJournal(j, opts)
+		return t.followJournal(v)
+	default:
+		if err := h.CheckSequential(t.ctx); err != nil {
+			return err
+		}
+		return t.printLast(all.With(t.options("searching", h.Size())))
 	}
-	if err := h.CheckSequential(); err != nil {
-		return err
-	}
-	parts, err := journal.Last(parts, int(t.lines), t.options("searching", h.Size()), t.newMatcher)
+}
+
+// printLast prints what it could find of a stream's last entries, even after an error.
+func (t *tailing) printLast(all journal.Plan) error {
+	last, err := all.Last(t.ctx, int(t.lines), t.newMatcher)
 	t.StopProgress()
-	if err != nil {
-		return err
-	}
-	return t.print(parts, opts)
+	return errors.Join(t.print(last), err)
 }
 
 // startCursor reads the cursor file, if there is one, and starts the output.
@@ -98,46 +96,51 @@ func (t *tailing) saveCursor(c journal.Cursor) error {
 	if t.cursorFile == "" {
 		return nil
 	}
-	return c.Save(t.disk(), t.cursorFile)
+	return c.Save(t.ctx, t.cursorFile)
 }
 
-func (t *tailing) followJournal(j *journal.Journal, opts journal.Options) error {
-	saved, err := t.startCursor()
-	if err != nil {
+func (t *tailing) followJournal(v *journal.View) (err error) {
+	if t.saved, err = t.startCursor(); err != nil {
 		return err
 	}
-	f := journal.Follow(j, saved, opts)
+	f := v.NewFollower(t.saved)
 	defer f.Close()
 	if t.cursorFile == "" {
-		if err := f.StartAtLast(int(t.lines), t.newMatcher); err != nil {
+		if err := f.StartAtLast(t.ctx, int(t.lines), t.newMatcher); err != nil {
 			return err
 		}
 	}
-	ctx, stop := untilInterrupted()
+	ctx, stop := t.untilInterrupted()
 	defer stop()
+	for ; ctx.Err() == nil; pause(ctx, journal.PollInterval) {
+		err := t.printNew(ctx, f)
+		if !errors.Is(err, context.Canceled) && (err != nil || !t.follow) {
+			return err
+		}
+	}
+	return interrupted(t.follow)
+}
+
+// printNew saves the cursor each second, and at the end unless printing has failed.
+func (t *tailing) printNew(ctx context.Context, f *journal.Follower) (readErr error) {
 	save := func() error {
-		if f.Cursor() == saved {
+		if f.Cursor() == t.saved {
 			return nil
 		}
-		saved = f.Cursor()
-		return t.saveCursor(saved)
+		t.saved = f.Cursor()
+		return t.saveCursor(t.saved)
 	}
-	lastSave := time.Now()
-	f.Passed = func() error {
-		if time.Since(lastSave) < time.Second {
-			return ctx.Err()
+	savedAt := time.Now()
+	for batch, err := range journal.Poll(ctx, f, t.newWorker) {
+		if readErr = err; err != nil {
+			break
 		}
-		lastSave = time.Now()
-		return save()
-	}
-	for ; ctx.Err() == nil; pause(ctx, journal.PollInterval) {
-		err := f.Poll(t.newWorker)
-		if errors.Is(err, context.Canceled) {
-			err = nil
+		if err = t.flush(batch); err == nil && time.Since(savedAt) > time.Second {
+			savedAt, err = time.Now(), save()
 		}
-		if err := errors.Join(err, save()); err != nil || !t.follow {
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return cmp.Or(save(), readErr)
 }

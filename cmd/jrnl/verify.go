@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/render"
 	"jrnl/internal/verify"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
@@ -34,6 +34,7 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 	flags.StringVar(&manifestCopy, "manifest", "", "also check against this `FILE`, a copy of the manifest kept elsewhere")
 	flags.BoolVar(&opts.RequireManifest, "require-manifest", false, "fail on a sealed segment that no manifest lists")
 	in := a.newInput(cmd).withSchemas(cmd).withMigrations(cmd).withUnstamped(cmd).withPaths(cmd)
+	in.find.Copies = journal.KeepFlawedCopies
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		for _, code := range ignore {
 			if !slices.Contains(verify.Codes(), logentry.Code(code)) {
@@ -45,21 +46,17 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 		if err != nil {
 			return err
 		}
-		defer h.Close()
 		if manifestCopy != "" {
 			if _, err := h.One(); err != nil {
 				return err
 			}
-			if opts.Copy, err = journal.ReadManifestCopy(manifestCopy); err != nil {
+			if opts.Copy, err = journal.ReadManifest(manifestCopy); err != nil {
 				return err
 			}
 		}
 		for _, j := range h {
-			if late := j.LateStart(); late != nil {
-				a.Notef("%s: the segments before it are gone, and no manifest says why", late.Path)
-			}
-			if j.LacksActive() {
-				a.Notef("%s, the active file, is absent", j.Active)
+			if late := j.LateStart(a.ctx); late != nil {
+				a.Notef("%v", late)
 			}
 		}
 		opts.Read, opts.MaxFindings = in.options("verifying", h.Size()), int(maxFindings)
@@ -67,7 +64,7 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 		if opts.RefuseUnstamped && in.rules.Catalog == nil {
 			return usage("--unstamped refuse goes with --schemas")
 		}
-		r, err := verify.Run(h, opts)
+		r, err := verify.Run(a.ctx, h, opts)
 		if err != nil {
 			return err
 		}

@@ -1,21 +1,13 @@
 package durable
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
-
-// A Perm is the mode and owner that a new file gets.
-type Perm struct {
-	Mode     fs.FileMode
-	uid, gid int
-	hasOwner bool
-}
-
-// Private is for a file of the running user that nobody else may read.
-var Private = Perm{Mode: 0o600}
 
 // A Draft is a file under a temporary name. Until Create or Replace returns, the
 // name that it is meant for is untouched.
@@ -116,22 +108,22 @@ func (d *Draft) Discard() {
 }
 
 // Create writes a new file whole, or not at all. It never replaces a file.
-func (d Disk) Create(path string, data []byte, perm Perm) error {
-	return d.writeFile(path, data, perm, (*Draft).Create)
+func (d Disk) Create(path string, content io.Reader, perm Perm) error {
+	return d.writeFile(path, content, perm, (*Draft).Create)
 }
 
 // Replace writes a state file, which afterwards holds all of the old or all of the new.
 func (d Disk) Replace(path string, data []byte, perm Perm) error {
-	return d.writeFile(path, data, perm, (*Draft).Replace)
+	return d.writeFile(path, bytes.NewReader(data), perm, (*Draft).Replace)
 }
 
-func (d Disk) writeFile(path string, data []byte, perm Perm, publish func(*Draft, string) error) error {
+func (d Disk) writeFile(path string, content io.Reader, perm Perm, publish func(*Draft, string) error) error {
 	draft, err := d.Draft(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp"), perm)
 	if err != nil {
 		return err
 	}
 	defer draft.Discard()
-	if _, err := draft.Write(data); err != nil {
+	if _, err := io.Copy(draft, content); err != nil {
 		return err
 	}
 	return publish(draft, path)
@@ -143,11 +135,11 @@ func (d Disk) Touch(path string, perm Perm) error {
 		return nil
 	}
 	err := d.do(OpCreate, path, func() error {
-		f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, perm.Mode)
+		f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
 		}
-		return errors.Join(perm.apply(f), f.Close())
+		return perm.applyNew(f)
 	})
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err

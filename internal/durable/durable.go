@@ -3,6 +3,7 @@
 package durable
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -20,6 +21,18 @@ type Disk struct {
 	// Before, if set, runs before each call to the system, and fails it by
 	// returning an error. A write that fails so is cut short. It is for tests.
 	Before func(op Op, path string) error
+}
+
+type diskKey struct{}
+
+// Into returns a context that carries d through the public library, whose
+// signatures cannot name it.
+func (d Disk) Into(ctx context.Context) context.Context { return context.WithValue(ctx, diskKey{}, d) }
+
+// From returns the Disk that ctx carries, or else the zero one.
+func From(ctx context.Context) Disk {
+	d, _ := ctx.Value(diskKey{}).(Disk)
+	return d
 }
 
 // An Op is a call that changes what is on disk.
@@ -84,16 +97,15 @@ func (d Disk) Mkdir(dir string, perm Perm) error {
 			return err
 		}
 	}
-	perm.Mode |= 0o700 | perm.Mode&0o044>>2
 	err := d.do(OpMkdir, dir, func() error {
-		if err := os.Mkdir(dir, perm.Mode); err != nil {
+		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err
 		}
 		f, err := os.Open(dir)
 		if err != nil {
 			return err
 		}
-		return errors.Join(perm.apply(f), f.Close())
+		return perm.ofDirectory().applyNew(f)
 	})
 	if info, statErr := os.Stat(dir); errors.Is(err, fs.ErrExist) && statErr == nil && info.IsDir() {
 		err = nil // another process was faster
@@ -106,25 +118,51 @@ func (d Disk) Mkdir(dir string, perm Perm) error {
 
 // Rename moves a file or directory, and never replaces one. If it fails, the
 // file has one of its names or, where the system needs a link for this, both.
-func (d Disk) Rename(from, to string) error {
-	return d.rename(from, to, renameNoReplace)
-}
+func (d Disk) Rename(from, to string) error { return d.RenameAll([]Move{{from, to}}) }
+
+// A Move gives a file another path.
+type Move struct{ From, To string }
+
+// RenameAll is Rename for many files, which share the syncs of their directories.
+func (d Disk) RenameAll(moves []Move) error { return d.rename(moves, renameNoReplace) }
 
 // RenameOver moves a file in place of another.
-func (d Disk) RenameOver(from, to string) error { return d.rename(from, to, os.Rename) }
+func (d Disk) RenameOver(from, to string) error { return d.rename([]Move{{from, to}}, os.Rename) }
 
-func (d Disk) rename(from, to string, rename func(from, to string) error) error {
-	source, _ := os.Lstat(from) // the rename reports what is wrong
-	if target, _ := os.Lstat(to); source != nil && target != nil && from != to && os.SameFile(source, target) {
-		return d.Remove(from) // a crash in an earlier rename has left both names
+func (d Disk) rename(moves []Move, rename func(from, to string) error) error {
+	var sources, targets []string
+	for _, m := range moves {
+		source, _ := os.Lstat(m.From) // the rename reports what is wrong
+		target, _ := os.Lstat(m.To)
+		var err error
+		if m.From != m.To && os.SameFile(source, target) {
+			// A crash in an earlier rename has left both names.
+			if err = d.SyncDir(filepath.Dir(m.To)); err == nil {
+				err = d.Remove(m.From)
+			}
+		} else {
+			err = d.do(OpRename, m.From, func() error { return rename(m.From, m.To) })
+		}
+		if err != nil {
+			return err
+		}
+		sources, targets = append(sources, m.From), append(targets, m.To)
 	}
-	if err := d.do(OpRename, from, func() error { return rename(from, to) }); err != nil {
-		return err
+	return d.syncDirsOf(append(targets, sources...))
+}
+
+// syncDirsOf syncs the directory of each path once, in order.
+func (d Disk) syncDirsOf(paths []string) error {
+	synced := map[string]bool{}
+	for _, path := range paths {
+		if dir := filepath.Dir(path); !synced[dir] {
+			synced[dir] = true
+			if err := d.SyncDir(dir); err != nil {
+				return err
+			}
+		}
 	}
-	if err := d.SyncDir(filepath.Dir(to)); err != nil || filepath.Dir(from) == filepath.Dir(to) {
-		return err
-	}
-	return d.SyncDir(filepath.Dir(from))
+	return nil
 }
 
 func linkAndUnlink(from, to string) error {
@@ -145,15 +183,19 @@ func (d Disk) Link(from, to string) error {
 	return d.SyncDir(filepath.Dir(to))
 }
 
-// Remove removes a file, or a directory with all in it. What is absent is no error.
-func (d Disk) Remove(path string) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
+// Remove removes files, or directories with all in them. What is absent is no error.
+func (d Disk) Remove(paths ...string) error {
+	var removed []string
+	for _, path := range paths {
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := d.do(OpRemove, path, func() error { return os.RemoveAll(path) }); err != nil {
+			return err
+		}
+		removed = append(removed, path)
 	}
-	if err := d.do(OpRemove, path, func() error { return os.RemoveAll(path) }); err != nil {
-		return err
-	}
-	return d.SyncDir(filepath.Dir(path))
+	return d.syncDirsOf(removed)
 }
 
 // Truncate cuts a file to size.

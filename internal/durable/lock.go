@@ -14,14 +14,11 @@ import (
 // ErrLocked means that another process held a lock for too long.
 var ErrLocked = errors.New("another jrnl holds the lock")
 
-// ErrNotOwner means that new files could not be given the journal's owner.
-var ErrNotOwner = errors.New("another user owns this journal")
-
 // Lock takes the lock at path, and makes its file and directory if need be. The
 // lock ends with unlock, or with the process.
 func (d Disk) Lock(path string, perm Perm, wait time.Duration) (unlock func(), err error) {
-	if !perm.Grantable() {
-		return nil, ErrNotOwner
+	if err := perm.CheckOwner(); err != nil {
+		return nil, err
 	}
 	perm.Mode |= 0o600 // NFS locks only what is open for writing
 	if err := d.Mkdir(filepath.Dir(path), perm); err != nil {

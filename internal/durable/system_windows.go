@@ -6,18 +6,11 @@ import (
 	"os"
 )
 
-// PermOf returns the mode of a file. New files inherit their access list from
-// the directory.
-func PermOf(info fs.FileInfo) Perm { return Perm{Mode: info.Mode().Perm()} }
+// On Windows, new files inherit their owner and access list from the directory.
+func ownerOf(fs.FileInfo) *owner { return nil }
 
-// Grantable reports whether this process can give files p's owner.
-func (p Perm) Grantable() bool { return true }
-
-func (p Perm) apply(*os.File) error { return nil }
-
-// Unlinked reports whether an open file has lost its last name. Windows does not
-// tell, so the answer is the cautious one.
-func Unlinked(fs.FileInfo) bool { return true }
+// Links returns how many names a file has. Windows does not tell, so the answer is 0.
+func Links(fs.FileInfo) int { return 0 }
 
 // syncReadOnly opens the file again, since Windows flushes only for a writer.
 func syncReadOnly(f *os.File) error {

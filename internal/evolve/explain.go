@@ -2,14 +2,14 @@ package evolve
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"slices"
 	"strings"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/infer"
-	"jrnl/internal/journal"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
 )
@@ -25,14 +25,14 @@ func (b *Blocked) Unwrap() error { return b.Err }
 
 // Explain gives an error from the gate its kind and its next step, and names the
 // members behind a mismatch.
-func (n *Namer) Explain(err error) error {
+func (f *ShapeFinder) Explain(ctx context.Context, err error) error {
 	blocked, ok := errors.AsType[*Blocked](err)
 	if _, isFileFault := errors.AsType[*migrate.FileError](err); !ok || isFileFault {
 		return err
 	}
 	// The text around it has been put together already, so put the fuller one in its place.
 	where, _ := strings.CutSuffix(err.Error(), blocked.Error())
-	return fault.Mismatch.New("%s%w", where, n.Name(blocked.Err, blocked.Payloads...)).WithHint("%s", Hint(blocked.Err))
+	return exit.Mismatch.New("%s%w", where, f.Name(ctx, blocked.Err, blocked.Payloads...)).WithHint("%s", Hint(blocked.Err))
 }
 
 // Hint returns the next step for an error from the gate.
@@ -57,17 +57,16 @@ func Block(err error, e *logentry.Entry) error {
 	return &Blocked{err, [][]byte{bytes.Clone(e.Payload.Value())}}
 }
 
-// A Namer fills in the shapes that a mismatch lacks, so that it can name the members that differ.
-type Namer struct {
-	History journal.History
-	Read    journal.Options
+// A ShapeFinder fills in the shapes that a mismatch lacks, so that it can name the members that differ.
+type ShapeFinder struct {
+	Journals journal.Selection
 
 	shapes map[string]*fingerprint.Shape
 }
 
 // Name returns the mismatch in err with its shapes, or else err. The payloads of
 // the entries concerned may spare reading the history again.
-func (n *Namer) Name(err error, payloads ...[]byte) error {
+func (f *ShapeFinder) Name(ctx context.Context, err error, payloads ...[]byte) error {
 	mismatch, ok := errors.AsType[*migrate.MismatchError](err)
 	if !ok {
 		return err
@@ -75,15 +74,15 @@ func (n *Namer) Name(err error, payloads ...[]byte) error {
 	named := *mismatch
 	for _, v := range []*migrate.Version{&named.Have, &named.Want} {
 		if v.Shape == nil {
-			v.Shape = n.shape(v.Stamp, payloads)
+			v.Shape = f.shape(ctx, v.Stamp, payloads)
 		}
 	}
 	return &named
 }
 
-func (n *Namer) shape(stamp string, payloads [][]byte) *fingerprint.Shape {
+func (f *ShapeFinder) shape(ctx context.Context, stamp string, payloads [][]byte) *fingerprint.Shape {
 	for _, payload := range payloads {
-		if n.shapes[stamp] == nil && new(logentry.Decoder).IsJSON(payload) {
+		if f.shapes[stamp] == nil && new(logentry.Decoder).IsJSON(payload) {
 			var o infer.Observation
 			o.Add(payload)
 			if shape, confirmed := infer.Recover(&o, stamp, infer.Quick); confirmed {
@@ -91,14 +90,16 @@ func (n *Namer) shape(stamp string, payloads [][]byte) *fingerprint.Shape {
 			}
 		}
 	}
-	if n.shapes == nil && !slices.ContainsFunc(n.History.Parts(), func(p journal.Part) bool { return p.IsStream() }) {
-		n.shapes = map[string]*fingerprint.Shape{}
-		schemas, _ := Inventory(n.History, Rules{}, journal.Options{Scan: n.Read.Scan, SkipDamaged: true}) // the mismatch stands without names
+	if f.shapes == nil && !f.Journals.HasStream() {
+		f.shapes = map[string]*fingerprint.Shape{}
+		all := f.Journals.Plan(journal.Query{})
+		all.ReadOptions = journal.ReadOptions{Options: all.Options, OnDamage: journal.Skip}
+		schemas, _ := Inventory(ctx, all, Rules{}) // the mismatch stands without names
 		for _, s := range schemas {
 			if s.Confirmed {
-				n.shapes[s.Fingerprint] = s.Shape
+				f.shapes[s.Fingerprint] = s.Shape
 			}
 		}
 	}
-	return n.shapes[stamp]
+	return f.shapes[stamp]
 }

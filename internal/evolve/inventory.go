@@ -4,15 +4,15 @@ package evolve
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
 	"jrnl/internal/infer"
-	"jrnl/internal/journal"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
-	"jrnl/pkg/segment"
 )
 
 // A Schema is all entries of one model, action and stamp.
@@ -42,9 +42,9 @@ const sampled = 300
 
 // Inventory lists the schemas of a history, with their shapes. A sample of the
 // payloads confirms most shapes. Only for the others is the history read again.
-func Inventory(h journal.History, rules Rules, opts journal.Options) ([]*Schema, error) {
-	once := slices.ContainsFunc(h.Parts(), func(p journal.Part) bool { return p.IsStream() })
-	all, err := survey(h, opts, func(_ schemaKey, seen int) bool { return once || seen < sampled })
+func Inventory(ctx context.Context, p journal.Plan, rules Rules) ([]*Schema, error) {
+	once := p.HasStream()
+	all, err := survey(ctx, p, func(_ schemaKey, seen int) bool { return once || seen < sampled })
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +62,8 @@ func Inventory(h journal.History, rules Rules, opts journal.Options) ([]*Schema,
 	}
 	whole := all
 	if again {
-		opts.Skipped = nil // they have been reported
-		if whole, err = survey(h, opts, func(key schemaKey, _ int) bool { return all[key] != nil && !all[key].Confirmed }); err != nil {
+		p.Report = nil // they have been reported
+		if whole, err = survey(ctx, p, func(key schemaKey, _ int) bool { return all[key] != nil && !all[key].Confirmed }); err != nil {
 			return nil, err
 		}
 	}
@@ -90,15 +90,22 @@ func (s *Schema) recover(from *Schema, effort infer.Effort) {
 	}
 }
 
-func survey(h journal.History, opts journal.Options, observes func(schemaKey, int) bool) (map[schemaKey]*Schema, error) {
+func survey(ctx context.Context, p journal.Plan, observes func(schemaKey, int) bool) (map[schemaKey]*Schema, error) {
 	var surveyors []*surveyor
-	blocks := new(int64)
-	err := journal.Read(h.Parts(), opts, func() journal.Worker {
-		surveyors = append(surveyors, &surveyor{observes: observes, blocks: blocks, schemas: map[*migrate.Route]*Schema{}})
-		return surveyors[len(surveyors)-1]
-	})
-	if err != nil {
-		return nil, err
+	newWorker := func() func(*journal.Block) *surveyor {
+		w := &surveyor{observes: observes, schemas: map[*migrate.Route]*Schema{}}
+		surveyors = append(surveyors, w)
+		return w.survey
+	}
+	var blocks int64
+	for w, err := range journal.Scan(ctx, p, newWorker) {
+		if err != nil {
+			return nil, err
+		}
+		blocks++
+		for _, s := range w.touched {
+			s.last[0] = blocks
+		}
 	}
 	all := map[schemaKey]*Schema{}
 	for _, w := range surveyors {
@@ -120,7 +127,6 @@ func survey(h journal.History, opts journal.Options, observes func(schemaKey, in
 
 type surveyor struct {
 	observes func(schemaKey, int) bool
-	blocks   *int64
 
 	gate    migrate.Gate // without rules, it just tells schemas apart
 	schemas map[*migrate.Route]*Schema
@@ -128,7 +134,14 @@ type surveyor struct {
 	payload []byte
 }
 
-func (w *surveyor) Entry(b *segment.Block) error {
+func (w *surveyor) survey(b *journal.Block) *surveyor {
+	for w.touched = w.touched[:0]; b.Next(); {
+		w.add(b)
+	}
+	return w
+}
+
+func (w *surveyor) add(b *journal.Block) {
 	l := &b.Line
 	route := w.gate.Route(&l.Entry)
 	s := w.schemas[route]
@@ -145,16 +158,6 @@ func (w *surveyor) Entry(b *segment.Block) error {
 		w.payload = l.Payload.AppendValue(w.payload[:0])
 		o.Add(w.payload)
 	}
-	return nil
-}
-
-func (w *surveyor) Commit(journal.Place) error {
-	*w.blocks++
-	for _, s := range w.touched {
-		s.last[0] = *w.blocks
-	}
-	w.touched = w.touched[:0]
-	return nil
 }
 
 // Newest returns each action's last schema that has a stamp or, if it has none, its unstamped one.

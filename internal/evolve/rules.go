@@ -1,12 +1,11 @@
 package evolve
 
 import (
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
-	"jrnl/pkg/segment"
 )
 
 // Rules are a catalog and a migration set. Either may be nil.
@@ -22,7 +21,7 @@ func (r Rules) Gate() *migrate.Gate { return &migrate.Gate{Catalog: r.Catalog, S
 func (r Rules) Migrating(match journal.Matcher) journal.Matcher {
 	gate := r.Gate()
 	var decoder logentry.Decoder
-	return func(b *segment.Block) (bool, error) {
+	return func(b *journal.Block) (bool, error) {
 		l := &b.Line
 		route := gate.Route(&l.Entry)
 		if route.Err != nil {
@@ -31,13 +30,13 @@ func (r Rules) Migrating(match journal.Matcher) journal.Matcher {
 		if route.Chain == nil {
 			return match(b)
 		}
-		// A new slice each time, since views into it must last until the commit.
+		// A new slice each time, since views into it must last until the block is yielded.
 		line, err := gate.AppendLine(make([]byte, 0, len(l.Text)+64), route, l.Text, &l.Entry)
 		if err == nil {
 			l.Text, err = line, decoder.Decode(line, &l.Entry)
 		}
 		if err != nil && l.Outcome == logentry.Succeeded {
-			return false, fault.Mismatch.New("%w", err).WithHint("%s", Hint(err))
+			return false, exit.Mismatch.New("%w", err).WithHint("%s", Hint(err))
 		}
 		return match(b)
 	}
@@ -55,19 +54,19 @@ func (r Rules) Stamper() func(*logentry.Entry) error {
 		route := gate.Route(e)
 		action := r.Catalog[route.Name]
 		if route.Err != nil {
-			return fault.Mismatch.New("%w", route.Err)
+			return exit.Mismatch.New("%w", route.Err)
 		}
 		if route.Status != migrate.Unstamped {
 			return nil
 		}
 		switch payload := e.Payload.Value(); {
 		case action.Shape == nil:
-			return fault.Mismatch.New("the catalog has no shape for %s, so the payload cannot be checked and stamped", route.Name)
+			return exit.Mismatch.New("the catalog has no shape for %s, so the payload cannot be checked and stamped", route.Name)
 		case !decoder.IsJSON(payload):
-			return fault.Mismatch.New("the payload is not JSON")
+			return exit.Mismatch.New("the payload is not JSON")
 		default:
 			if err := action.Shape.Check(payload, fingerprint.Exact); err != nil {
-				return fault.Mismatch.New("%s: %w", route.Name, err).WithHint("its shape is %s", action.Shape)
+				return exit.Mismatch.New("%s: %w", route.Name, err).WithHint("its shape is %s", action.Shape)
 			}
 		}
 		e.Schema = logentry.Text(action.Stamp)

@@ -4,16 +4,15 @@ package filter
 import (
 	"bytes"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/jsonpath"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 // A Spec is filters as the user wrote them, by the names in Options. It is also
@@ -46,42 +45,36 @@ func Options() []Option {
 
 // A Filter is a compiled Spec.
 type Filter struct {
-	// Since and Until bound timestampMs, both included.
-	Since, Until int64
+	// Query has the filters by which a plan can be narrowed.
+	journal.Query
 
-	texts      []textFilter
 	refused    [2]bool // by outcome
 	patterns   []pattern
 	conditions []*condition
 }
 
-type textFilter struct {
-	field  logentry.Field
-	values map[string]bool
-}
-
 // Compile checks a Spec. Ages such as 3h count back from now.
 func (s Spec) Compile(now time.Time) (*Filter, error) {
-	f := &Filter{Since: math.MinInt64, Until: math.MaxInt64}
+	f := &Filter{Query: journal.Query{Values: map[logentry.Field][]string{}}}
 	options := Options()
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		i := slices.IndexFunc(options, func(o Option) bool { return o.Name == name })
 		if i < 0 {
-			return nil, fault.Usage.New("there is no filter called %q", name)
+			return nil, exit.Usage.New("there is no filter called %q", name)
 		}
 		if field := options[i].field; field != logentry.Unknown {
-			f.texts = append(f.texts, textFilter{field, map[string]bool{}})
+			f.Values[field] = s[name]
 		} else if name == "outcome" {
 			f.refused = [2]bool{true, true}
 		}
 		for _, value := range s[name] {
 			if err := f.add(name, value, now); err != nil {
-				return nil, fault.Usage.New("--%s: %w", name, err)
+				return nil, exit.Usage.New("--%s: %w", name, err)
 			}
 		}
 	}
-	if f.Since > f.Until {
-		return nil, fault.Usage.New("--since is later than --until")
+	if since, until := f.Span(); since > until {
+		return nil, exit.Usage.New("--since is later than --until")
 	}
 	return f, nil
 }
@@ -91,13 +84,17 @@ func (f *Filter) add(name, value string, now time.Time) (err error) {
 	case "outcome":
 		i := slices.Index([]string{"succeeded", "failed"}, strings.ToLower(value))
 		if i < 0 {
-			return fault.Usage.New("%q is neither succeeded nor failed", value)
+			return exit.Usage.New("%q is neither succeeded nor failed", value)
 		}
 		f.refused[i] = false
 	case "since":
-		f.Since, _, err = ParseTime(value, now)
+		var first int64
+		first, _, err = ParseTime(value, now)
+		f.Since = time.UnixMilli(first)
 	case "until":
-		_, f.Until, err = ParseTime(value, now)
+		var last int64
+		_, last, err = ParseTime(value, now)
+		f.Until = time.UnixMilli(last)
 	case "grep":
 		var p pattern
 		if p.Regexp, err = regexp.Compile(value); err == nil {
@@ -112,36 +109,30 @@ func (f *Filter) add(name, value string, now time.Time) (err error) {
 		var c *condition
 		c, err = parseCondition(value, now)
 		f.conditions = append(f.conditions, c)
-	default:
-		f.texts[len(f.texts)-1].values[value] = true
 	}
 	return err
 }
 
 // Timed reports whether f limits the time.
-func (f *Filter) Timed() bool { return f.Since != math.MinInt64 || f.Until != math.MaxInt64 }
+func (f *Filter) Timed() bool { return !f.Since.IsZero() || !f.Until.IsZero() }
 
 type matcher struct {
 	*Filter
-	picker Picker
-	text   []byte
+	inQuery func(*logentry.Entry) bool
+	picker  Picker
+	text    []byte
 }
 
 // NewMatcher returns a function, for one goroutine, that reports whether the entry
 // in b.Line passes every filter.
-func (f *Filter) NewMatcher() func(b *segment.Block) (bool, error) {
-	m := &matcher{Filter: f}
-	return func(b *segment.Block) (bool, error) { return m.match(b.Line.Text, &b.Line.Entry), nil }
+func (f *Filter) NewMatcher() journal.Matcher {
+	m := &matcher{Filter: f, inQuery: f.Matcher()}
+	return func(b *journal.Block) (bool, error) { return m.match(b.Line.Text, &b.Line.Entry), nil }
 }
 
 func (m *matcher) match(line []byte, e *logentry.Entry) bool {
-	if e.TimestampMs < m.Since || e.TimestampMs > m.Until || m.refused[e.Outcome] {
+	if m.refused[e.Outcome] || !m.inQuery(e) {
 		return false
-	}
-	for _, t := range m.texts {
-		if !t.values[string(e.Text(t.field).Value())] {
-			return false
-		}
 	}
 	for _, c := range m.conditions {
 		if !c.matches(m.picker.Pick(&c.field, e)) {

@@ -1,10 +1,10 @@
-package keep
+package keep_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,13 +13,19 @@ import (
 	"testing"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/internal/filter"
+	"jrnl/internal/guard"
+	"jrnl/internal/keep"
+	"jrnl/internal/rewrite"
 	"jrnl/internal/sample"
 	"jrnl/internal/verify"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
+
+var ctx = context.Background()
 
 func check(t *testing.T, errs ...error) {
 	t.Helper()
@@ -38,116 +44,159 @@ func scratch(t *testing.T) string {
 	return dir
 }
 
-func on(dir string, operate func(*journal.Journal) error) error {
-	h, err := journal.Find([]string{dir}, journal.FindOptions{})
-	if err != nil {
-		return err
+// An operation changes the journal in live. A rewrite goes to out.
+type operation func(k *keep.Keeper, live, out string) error
+
+func on(operate func(*keep.Keeper, *journal.View) error) operation {
+	return func(k *keep.Keeper, live, _ string) error {
+		v, err := journal.Open(ctx, live, journal.Options{})
+		if err != nil {
+			return err
+		}
+		return operate(k, v)
 	}
-	defer h.Close()
-	return operate(h[0])
 }
 
 func yes(string) error { return nil }
+
+func rotate(r keep.Rotation) operation {
+	return on(func(k *keep.Keeper, v *journal.View) error { return k.Rotate(ctx, v, r) })
+}
+
+func rotateTo(name string, c segment.Compression) operation {
+	return func(k *keep.Keeper, live, out string) error {
+		return rotate(keep.Rotation{To: filepath.Join(live, name), Compress: c})(k, live, out)
+	}
+}
+
+var (
+	seal = on(func(k *keep.Keeper, v *journal.View) error {
+		return k.Seal(ctx, v, keep.Sealing{Compress: segment.Gzip, Confirm: yes})
+	})
+	prune  = on(func(k *keep.Keeper, v *journal.View) error { return k.Prune(ctx, v, keep.Retention{Keep: new(0)}, yes) })
+	repair = on(func(k *keep.Keeper, v *journal.View) error { return k.Repair(ctx, v) })
+	undo   = on(func(k *keep.Keeper, v *journal.View) error { return k.Undo(ctx, v) })
+	forget = on(func(k *keep.Keeper, v *journal.View) error { return k.Forget(ctx, v) })
+)
+
+// redact stands for any rewrite that changes every entry.
+func redact(k *keep.Keeper, live, out string) error {
+	return on(func(k *keep.Keeper, v *journal.View) error {
+		fields, _ := filter.ParseFields("principal")
+		all, _ := filter.Spec{}.Compile(keep.Now())
+		_, err := rewrite.Redact(ctx, rewrite.Job{Keeper: k, View: v, Dir: out, Compress: segment.Gzip}, fields, false, all.NewMatcher)
+		return err
+	})(k, live, out)
+}
+
+func install(k *keep.Keeper, live, out string) error {
+	copied, err := journal.Open(ctx, out, journal.Options{})
+	if err != nil {
+		return err
+	}
+	return on(func(k *keep.Keeper, v *journal.View) error { return k.Install(ctx, copied, v) })(k, live, out)
+}
+
+// onFullDisk makes every write fail, and every new directory or file.
+func onFullDisk(operate operation) operation {
+	return func(k *keep.Keeper, live, out string) error {
+		next := k.Disk.Before
+		k.Disk.Before = func(op durable.Op, path string) error {
+			if op == durable.OpWrite || op == durable.OpMkdir || op == durable.OpCreate {
+				return syscall.ENOSPC
+			}
+			if next == nil {
+				return nil
+			}
+			return next(op, path)
+		}
+		return operate(k, live, out)
+	}
+}
+
+func appendKeys(k *keep.Keeper, live, _ string) error {
+	w, err := k.OpenWriter(ctx, live+"/app.jsonl", false, func(keep.Step) {})
+	if err != nil {
+		return err
+	}
+	for _, key := range []string{"a", "b", "a"} {
+		e := logentry.Entry{ActionType: []byte("A"), Payload: []byte("{}"), IdempotencyKey: []byte(key)}
+		err = errors.Join(err, w.Append(e))
+	}
+	return errors.Join(err, w.Close())
+}
+
+func inLive(change func(path string) error, name string) operation {
+	return func(_ *keep.Keeper, live, _ string) error { return change(filepath.Join(live, name)) }
+}
+
+func mkdir(path string) error { return os.Mkdir(path, 0o755) }
 
 // setUp makes a journal of nine entries: a listed and compressed segment, one that
 // the application rotated, and an active file with that tail.
 func setUp(t *testing.T, live, tail string) {
 	source := sample.New(sample.Options{KeyEvery: 1})
 	check(t, os.MkdirAll(live, 0o755), os.WriteFile(live+"/app.jsonl", source.Lines(3), 0o644),
-		on(live, func(j *journal.Journal) error { return new(Keeper).Rotate(j, Rotation{Compress: segment.Zstd}) }),
+		rotate(keep.Rotation{Compress: segment.Zstd})(new(keep.Keeper), live, ""),
 		os.WriteFile(live+"/app-2026-09-21.jsonl", source.Lines(3), 0o644),
 		os.WriteFile(live+"/app.jsonl", append(source.Lines(3), tail...), 0o644))
 }
 
 // seqs reads a journal as cat does.
-func seqs(dir string) (found []uint64, err error) {
-	err = on(dir, func(j *journal.Journal) error {
-		return journal.Each(journal.History{j}.Parts(), journal.Options{}, func(b *segment.Block) error {
-			found = append(found, b.Line.Seq)
-			return nil
-		})
-	})
-	return found, err
-}
-
-// A renamer stands for any rewrite that changes every entry.
-type renamer struct{}
-
-func (renamer) Commit(journal.Place) error { return nil }
-func (renamer) Line(b *segment.Block, out *Output) error {
-	out.Replace(b.Line.AppendChanged(nil, b.Line.Text, logentry.Change{Field: logentry.Principal, Value: []byte(`"renamed"`)}))
-	return nil
-}
-
-func rewrite(k *Keeper, live, out string) error {
-	return on(live, func(j *journal.Journal) error {
-		_, err := k.Rewrite(j, Target{out, segment.Gzip}, Edit{Operation: "test", WithActive: true, NewEditor: func() Editor { return renamer{} }})
-		return err
-	})
-}
-
-func install(k *Keeper, live, out string) error {
-	return on(out, func(c *journal.Journal) error {
-		return on(live, func(j *journal.Journal) error { return k.Install(c, j) })
-	})
+func seqs(dir string) (found []uint64, _ error) {
+	v, err := journal.Open(ctx, dir, journal.Options{})
+	if err != nil {
+		return nil, err
+	}
+	for l, err := range v.Entries(ctx, journal.Query{}) {
+		if err != nil {
+			return found, err
+		}
+		found = append(found, l.Seq)
+	}
+	return found, nil
 }
 
 type scenario struct {
 	tail     string
-	prepare  func(live, out string) error
-	run      func(k *Keeper, live, out string) error
-	done     fault.Kind // with which a second run says that the first had finished
-	from, to uint64     // the seqs at the end, if they are not 1 to 9
-	files    string     // in live at the end
+	prepare  []operation
+	run      operation
+	done     exit.Kind // with which a second run says that the first had finished
+	from, to uint64    // the seqs at the end, if they are not 1 to 9
+	files    string    // in live at the end
 }
 
 const (
 	untouched = "app-2026-09-21.jsonl app.000001.jsonl.zst app.jsonl app.manifest.json"
 	installed = "app-2026-09-21.jsonl.gz app.000001.jsonl.gz app.jsonl app.manifest.json"
+	pruned    = "app.jsonl app.manifest.json"
 )
 
-func scenarios() map[string]scenario {
-	live := func(operate func(*Keeper, *journal.Journal) error) func(*Keeper, string, string) error {
-		return func(k *Keeper, live, _ string) error {
-			return on(live, func(j *journal.Journal) error { return operate(k, j) })
-		}
-	}
-	seal := live(func(k *Keeper, j *journal.Journal) error { return k.Seal(j, segment.Gzip, yes) })
-	installCopy := func(live, out string) error {
-		return errors.Join(rewrite(new(Keeper), live, out), install(new(Keeper), live, out))
-	}
-	return map[string]scenario{
-		"rotate": {tail: `{"seq":10,`, files: "app-2026-09-21.jsonl app.000001.jsonl.zst app.000002.jsonl.zst app.jsonl app.manifest.json",
-			run: live(func(k *Keeper, j *journal.Journal) error { return k.Rotate(j, Rotation{Compress: segment.Zstd}) })},
-		"rotate to": {files: untouched + " old",
-			prepare: func(live, _ string) error { return os.Mkdir(live+"/old", 0o755) },
-			run:     live(func(k *Keeper, j *journal.Journal) error { return k.Rotate(j, Rotation{To: j.Dir + "/old/september"}) })},
-		"seal":   {run: seal, files: "app-2026-09-21.jsonl.gz app.000001.jsonl.zst app.jsonl app.manifest.json"},
-		"repair": {tail: "bad line\n", run: live((*Keeper).Repair), files: untouched},
-		"prune": {from: 7, to: 9, files: "app.jsonl app.manifest.json",
-			prepare: func(live, out string) error { return seal(new(Keeper), live, out) },
-			run:     live(func(k *Keeper, j *journal.Journal) error { return k.Prune(j, Retention{Keep: new(0)}, yes) })},
-		"rewrite": {run: rewrite, done: fault.Exists, files: untouched},
-		"rewrite into an empty directory": {run: rewrite, done: fault.Exists, files: untouched,
-			prepare: func(_, out string) error { return os.Mkdir(out, 0o755) }},
-		"install": {run: install, files: installed, prepare: func(live, out string) error { return rewrite(new(Keeper), live, out) }},
-		"undo":    {run: live((*Keeper).Undo), done: fault.NoJournal, files: untouched, prepare: installCopy},
-		"forget":  {run: live((*Keeper).Forget), files: installed, prepare: installCopy},
-		"append": {tail: `{"seq":10,`, from: 1, to: 11, files: untouched, run: func(k *Keeper, live, _ string) error {
-			w, err := k.OpenWriter(live+"/app.jsonl", KeyWindow, func(Step) {})
-			if err != nil {
-				return err
-			}
-			for _, key := range []string{"a", "b", "a"} {
-				err = errors.Join(err, w.Append(logentry.Entry{ActionType: []byte("A"), Payload: []byte("{}"), IdempotencyKey: []byte(key)}))
-			}
-			return errors.Join(err, w.Close())
-		}},
-	}
+var scenarios = map[string]scenario{
+	"rotate": {
+		tail: `{"seq":10,`, run: rotate(keep.Rotation{Compress: segment.Zstd}),
+		files: "app-2026-09-21.jsonl app.000001.jsonl.zst app.000002.jsonl.zst app.jsonl app.manifest.json",
+	},
+	"rotate to":             {prepare: []operation{inLive(mkdir, "old")}, run: rotateTo("old/september", segment.None), files: untouched + " old"},
+	"rotate to, compressed": {run: rotateTo("september", segment.Gzip), files: untouched + " september.gz"},
+	"seal":                  {run: seal, files: "app-2026-09-21.jsonl.gz app.000001.jsonl.zst app.jsonl app.manifest.json"},
+	"repair":                {tail: "bad line\n", run: repair, files: untouched},
+	"prune":                 {prepare: []operation{seal}, run: prune, from: 7, to: 9, files: pruned},
+	"prune a full disk":     {prepare: []operation{seal}, run: onFullDisk(prune), from: 7, to: 9, files: pruned},
+	"prune a full disk without a lock": {
+		prepare: []operation{seal, inLive(os.RemoveAll, ".jrnl")}, run: onFullDisk(prune), from: 7, to: 9, files: pruned,
+	},
+	"rewrite":                              {run: redact, done: exit.Exists, files: untouched},
+	"rewrite into an empty directory":      {prepare: []operation{inLive(mkdir, "../out")}, run: redact, done: exit.Exists, files: untouched},
+	"install":                              {prepare: []operation{redact}, run: install, files: installed},
+	"install over files of the same names": {prepare: []operation{redact, install, inLive(os.RemoveAll, "../out"), redact}, run: install, files: installed},
+	"undo":                                 {prepare: []operation{redact, install}, run: undo, done: exit.NoJournal, files: untouched},
+	"forget":                               {prepare: []operation{redact, install}, run: forget, files: installed},
+	"append":                               {tail: `{"seq":10,`, run: appendKeys, from: 1, to: 11, files: untouched},
 }
 
 func TestEveryCallMayFail(t *testing.T) {
-	for name, s := range scenarios() {
+	for name, s := range scenarios {
 		for _, f := range []failure{oneError, fullDisk, killed, dataLost, powerCut} {
 			t.Run(name+"/"+string(f), func(t *testing.T) {
 				t.Parallel()
@@ -163,20 +212,20 @@ func TestEveryCallMayFail(t *testing.T) {
 func (s scenario) try(t *testing.T, root string, f failure, at int) bool {
 	live, out := root+"/live", root+"/out"
 	setUp(t, live, s.tail)
-	if s.prepare != nil {
-		check(t, s.prepare(live, out))
+	for _, prepare := range s.prepare {
+		check(t, prepare(new(keep.Keeper), live, out))
 	}
 	if s.to == 0 {
 		s.from, s.to = 1, 9
 	}
 	disk := newFaultyDisk(t, root, f, at)
-	err := s.run(&Keeper{Guard: segment.Guard{Disk: durable.Disk{Before: disk.before}}}, live, out)
+	err := s.run(&keep.Keeper{Guard: guard.Guard{Disk: durable.Disk{Before: disk.before}}}, live, out)
 	disk.reboot()
 	expect := func(when, dir string, firstMin, firstMax, lastMin, lastMax uint64) {
 		got, err := seqs(dir)
 		n := uint64(len(got))
-		if err != nil || n == 0 || got[0] < firstMin || got[0] > firstMax || got[n-1] < lastMin || got[n-1] > lastMax ||
-			got[n-1]-got[0]+1 != n || !slices.IsSorted(got) {
+		isRun := err == nil && n > 0 && got[n-1]-got[0]+1 == n && slices.IsSorted(got)
+		if !isRun || got[0] < firstMin || got[0] > firstMax || got[n-1] < lastMin || got[n-1] > lastMax {
 			t.Fatalf("call %d, %s: read %v, %v", at, when, got, err)
 		}
 	}
@@ -186,14 +235,21 @@ func (s scenario) try(t *testing.T, root string, f failure, at int) bool {
 	}
 	// What reported success is on disk with no second run.
 	if err != nil {
-		if err := s.run(new(Keeper), live, out); err != nil && fault.Of(err).Kind != s.done {
+		if err := s.run(new(keep.Keeper), live, out); err != nil && exit.Of(err).Kind != s.done {
 			t.Fatalf("call %d: the next run fails: %v", at, err)
 		}
 	}
 	expect("at the end", live, s.from, s.from, s.to, s.to)
-	if s.done == fault.Exists {
+	if s.done == exit.Exists {
 		expect("in the finished copy", out, 1, 1, 9, 9)
 	}
+	if err := expectHealthy(live, s.files); err != nil {
+		t.Fatalf("call %d: %v", at, err)
+	}
+	return disk.tripped
+}
+
+func expectHealthy(live, wantFiles string) error {
 	entries, _ := os.ReadDir(live)
 	var files []string
 	for _, entry := range entries {
@@ -201,62 +257,32 @@ func (s scenario) try(t *testing.T, root string, f failure, at int) bool {
 			files = append(files, entry.Name())
 		}
 	}
-	check(t, on(live, func(j *journal.Journal) error {
-		r, err := verify.Run(journal.History{j}, verify.Options{Strict: true, Ignore: []logentry.Code{verify.SegmentUnlisted}})
-		if err == nil && (!r.OK || strings.Join(files, " ") != s.files || j.Manifest.Staged != "") {
-			err = fmt.Errorf("call %d: files %v, findings %+v", at, files, r.Findings)
+	return on(func(_ *keep.Keeper, v *journal.View) error {
+		opts := verify.Options{Strict: true, Ignore: []logentry.Code{verify.SegmentUnlisted}}
+		r, err := verify.Run(ctx, journal.Selection{v}, opts)
+		if err == nil && (!r.OK || strings.Join(files, " ") != wantFiles || v.Manifest.Staged != "") {
+			err = fmt.Errorf("files %v, findings %v", files, r.Findings)
 		}
 		return err
-	}))
-	return disk.tripped
+	})(nil, live, "")
 }
 
-func TestRotateGivesWayToAProducerThatStarts(t *testing.T) {
-	for _, restarts := range []bool{false, true} {
-		live := t.TempDir()
-		setUp(t, live, "")
-		var producer *os.File
-		k := new(Keeper)
-		k.Disk.Before = func(op durable.Op, path string) (err error) {
-			if op == durable.OpRename && producer == nil { // after jrnl has found the file idle
-				producer, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-			}
-			return err
+// TestLogrotateShiftsNamesAfterACrash would delete the newest segment, if the file
+// that a compression supersedes were known by its name.
+func TestLogrotateShiftsNamesAfterACrash(t *testing.T) {
+	for at, tripped := 0, true; tripped; at++ {
+		live, source := scratch(t), sample.New(sample.Options{})
+		check(t, os.WriteFile(live+"/app.jsonl.1", source.Lines(3), 0o644), os.WriteFile(live+"/app.jsonl", source.Lines(3), 0o644))
+		disk := newFaultyDisk(t, live, killed, at)
+		_ = seal(&keep.Keeper{Guard: guard.Guard{Disk: durable.Disk{Before: disk.before}}}, live, "")
+		disk.reboot()
+		_, _ = os.Rename(live+"/app.jsonl.1", live+"/app.jsonl.2"), os.Rename(live+"/app.jsonl.1.gz", live+"/app.jsonl.2.gz")
+		check(t, os.Rename(live+"/app.jsonl", live+"/app.jsonl.1"), os.WriteFile(live+"/app.jsonl", source.Lines(3), 0o644))
+		err := seal(new(keep.Keeper), live, "")
+		if got, readErr := seqs(live); err != nil || readErr != nil || len(got) != 9 || !slices.IsSorted(got) {
+			t.Fatalf("call %d: read %v: %v, %v", at, got, err, readErr)
 		}
-		finish := func() error {
-			_, err := producer.WriteString(`{"seq":10,"actionType":"A"}` + "\n")
-			return errors.Join(err, producer.Close())
-		}
-		r := Rotation{Compress: segment.Zstd}
-		if restarts {
-			r.Reopen = finish
-		}
-		err := on(live, func(j *journal.Journal) error { return k.Rotate(j, r) })
-		if !restarts {
-			if _, statErr := os.Stat(live + "/app.000002.jsonl"); fault.Of(err).Kind != fault.Busy || !errors.Is(statErr, fs.ErrNotExist) {
-				t.Fatalf("got %v, and the renamed file: %v", err, statErr)
-			}
-			err = finish()
-		}
-		if got, readErr := seqs(live); err != nil || readErr != nil || len(got) != 10 {
-			t.Fatalf("read %v: %v, %v", got, err, readErr)
-		}
-	}
-}
-
-func TestPruneWorksOnAFullDisk(t *testing.T) {
-	live := t.TempDir()
-	setUp(t, live, "")
-	k := new(Keeper)
-	k.Disk.Before = func(op durable.Op, _ string) error {
-		if op == durable.OpWrite || op == durable.OpMkdir {
-			return syscall.ENOSPC
-		}
-		return nil
-	}
-	check(t, on(live, func(j *journal.Journal) error { return k.Prune(j, Retention{Keep: new(0)}, yes) }))
-	if got, err := seqs(live); err != nil || got[0] != 4 {
-		t.Fatalf("read %v: %v", got, err)
+		tripped = disk.tripped
 	}
 }
 
@@ -269,7 +295,7 @@ func TestUnsupportedDirectorySyncOnlyWarns(t *testing.T) {
 		}
 		return nil
 	}
-	if err := disk.Create(t.TempDir()+"/file", nil, durable.Private); err != nil || warnings.Len() == 0 {
+	if err := disk.Replace(t.TempDir()+"/file", nil, durable.Private); err != nil || warnings.Len() == 0 {
 		t.Fatalf("error %v, warnings %q", err, &warnings)
 	}
 }

@@ -1,40 +1,49 @@
 package keep
 
 import (
+	"errors"
 	"slices"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/internal/shell"
+	"jrnl/pkg/journal"
 )
 
 // checkDelivered refuses if an outbox has yet to pass the end of a segment, which
 // holds that many bytes.
 func (s *session) checkDelivered(seg *journal.Segment, bytes int64) error {
-	return s.eachOutbox(func(target string, index int, c journal.Cursor, _ bool) error {
-		if last := slices.Index(s.j.Segments, seg); index > last || index == last && c.Offset >= bytes {
+	last := slices.Index(s.v.Segments, seg)
+	return s.eachOutbox(func(target string, at journal.Place, _ bool) error {
+		if at.Index > last || at.Index == last && at.Offset >= bytes {
 			return nil
 		}
-		return fault.PendingChanges.New("%s has entries that are not yet delivered to %s", seg.Path, target).
-			WithHint("jrnl relay %[1]s --to %[2]s delivers them; jrnl outbox close %[1]s --to %[2]s --discard gives them up", fault.Word(s.j.Path()), fault.Word(target))
+		const hint = "jrnl relay %[1]s --to %[2]s delivers them; jrnl outbox close %[1]s --to %[2]s --discard gives them up"
+		return exit.PendingChanges.New("%s has entries that are not yet delivered to %s", seg.Path, target).
+			WithHint(hint, s.v.Word(), shell.Quote(target))
 	})
 }
 
-// eachOutbox tells in which segment each outbox's cursor is, and whether that
-// place was carried over a rewrite.
-func (s *session) eachOutbox(visit func(target string, index int, c journal.Cursor, carried bool) error) error {
+// eachOutbox tells where each outbox's cursor is, and whether that place was carried
+// over a rewrite. One whose place is gone counts as at the start.
+func (s *session) eachOutbox(visit func(target string, at journal.Place, isCarried bool) error) error {
 	if s.Outboxes == nil {
 		return nil
 	}
-	cursors, err := s.Outboxes(s.j)
-	for target, stored := range cursors {
-		c := stored
-		index, _, err := s.j.Locate(&c)
+	cursors, err := s.Outboxes(s.v)
+	if err != nil {
+		return err
+	}
+	for target, cursor := range cursors {
+		at, err := s.v.Locate(s.ctx, cursor)
+		if errors.Is(err, journal.ErrCursorGone) {
+			at, err = journal.Place{Cursor: cursor}, nil
+		}
 		if err == nil {
-			err = visit(target, index, c, c != stored)
+			err = visit(target, at, at.Cursor != cursor)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -1,4 +1,4 @@
-package keep
+package keep_test
 
 import (
 	"io"

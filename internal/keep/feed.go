@@ -2,23 +2,23 @@ package keep
 
 import (
 	"cmp"
+	"context"
 	"sync"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 // A Feed passes entries to a Writer. While one batch is being synced the next
 // fills, so a lone entry is stored at once and a flood shares its syncs.
 type Feed struct {
-	write func(*segment.Batch) (segment.Result, error)
+	write func(*journal.Batch) (journal.Result, error)
 
 	mu      sync.Mutex
 	changed sync.Cond
-	waiting *segment.Batch
+	waiting *journal.Batch
 	ended   bool
-	result  segment.Result
+	result  journal.Result
 	err     error
 	done    chan struct{}
 }
@@ -26,8 +26,8 @@ type Feed struct {
 const maxWaiting = 4 << 20
 
 // NewFeed starts a feed to a Writer's Write.
-func NewFeed(write func(*segment.Batch) (segment.Result, error)) *Feed {
-	f := &Feed{write: write, waiting: new(segment.Batch), done: make(chan struct{})}
+func NewFeed(write func(*journal.Batch) (journal.Result, error)) *Feed {
+	f := &Feed{write: write, waiting: new(journal.Batch), done: make(chan struct{})}
 	f.changed.L = &f.mu
 	go f.drain()
 	return f
@@ -37,7 +37,7 @@ func (f *Feed) drain() {
 	defer close(f.done)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for batch := new(segment.Batch); f.err == nil; batch.Reset() {
+	for batch := new(journal.Batch); f.err == nil; batch.Reset() {
 		for f.waiting.Len() == 0 {
 			if f.ended {
 				return
@@ -55,7 +55,7 @@ func (f *Feed) drain() {
 	}
 }
 
-func (f *Feed) put(batch *segment.Batch) error {
+func (f *Feed) put(batch *journal.Batch) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for f.err == nil && f.waiting.Size() > maxWaiting {
@@ -68,17 +68,14 @@ func (f *Feed) put(batch *segment.Batch) error {
 
 // Copy stores the entries of a stream, and ends the feed. prepare may change or
 // refuse each. All entries before any damage are stored, and none after it.
-func (f *Feed) Copy(source *journal.Journal, scan segment.Options, newPrepare func() func(*logentry.Entry) error) (segment.Result, error) {
-	opts := journal.Options{Scan: scan, Strict: true}
-	read := make(chan error, 1)
+func (f *Feed) Copy(ctx context.Context, source journal.Plan, newPrepare func() func(*logentry.Entry) error) (journal.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	go func() {
-		read <- journal.Read(journal.History{source}.Parts(), opts, func() journal.Worker { return &feeder{Feed: f, prepare: newPrepare()} })
+		<-f.done // if a write has failed, the input may be waiting for more
+		cancel()
 	}()
-	var err error
-	select {
-	case err = <-read:
-	case <-f.done: // a write has failed, while the input may be waiting for more
-	}
+	err := f.putAll(ctx, source, newPrepare)
 	f.mu.Lock()
 	f.ended = true
 	f.changed.Broadcast()
@@ -87,18 +84,28 @@ func (f *Feed) Copy(source *journal.Journal, scan segment.Options, newPrepare fu
 	return f.result, cmp.Or(f.err, err)
 }
 
-type feeder struct {
-	*Feed
-	prepare func(*logentry.Entry) error
-	batch   segment.Batch
-}
-
-func (w *feeder) Entry(b *segment.Block) error {
-	err := w.prepare(&b.Line.Entry)
-	if err == nil {
-		w.batch.Add(&b.Line.Entry)
+func (f *Feed) putAll(ctx context.Context, source journal.Plan, newPrepare func() func(*logentry.Entry) error) error {
+	newWorker := func() func(*journal.Block) *journal.Batch {
+		prepare, batch := newPrepare(), new(journal.Batch)
+		return func(b *journal.Block) *journal.Batch {
+			for b.Next() {
+				err := prepare(&b.Line.Entry)
+				if err == nil {
+					err = batch.Add(&b.Line.Entry)
+				}
+				b.Fail(err)
+			}
+			return batch
+		}
 	}
-	return err
+	source.OnDamage = journal.StopAlways
+	for batch, err := range journal.Scan(ctx, source, newWorker) {
+		if err == nil {
+			err = f.put(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
-
-func (w *feeder) Commit(journal.Place) error { return w.put(&w.batch) }

@@ -1,7 +1,9 @@
 package keep
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -9,9 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/internal/shell"
+	"jrnl/pkg/journal"
+	"jrnl/pkg/segment"
 )
+
+// RejectsFile is where, in a repaired copy, the bytes that were left out are saved.
+const RejectsFile = journal.StateDir + "/rejects.txt"
 
 const (
 	originalsPrefix = "originals-"
@@ -24,81 +31,95 @@ func originalsOf(r journal.Rewrite) string {
 
 // Install puts a rewritten copy in place of the files that it was made from, and
 // keeps those in the state directory.
-func (k *Keeper) Install(rewritten, j *journal.Journal) error {
-	if p := rewritten.ManifestProblem(); p != nil {
-		return p.Fault()
+func (k *Keeper) Install(ctx context.Context, rewritten, v *journal.View) error {
+	if err := rewritten.BadManifest(); err != nil {
+		return err
 	}
-	return k.with(j, func(s *session) error {
+	return k.with(ctx, v, func(s *session) error {
 		m, err := s.manifest()
 		if err != nil {
 			return err
 		}
-		all := rewritten.Rewrites()
-		shared := slices.EqualFunc(m.Rewrites, all[:min(len(all), len(m.Rewrites))], func(a, b journal.Rewrite) bool { return a.At.Equal(b.At) })
-		switch {
-		case len(all) == 0:
-			return fault.Usage.New("%s was not written by jrnl migrate, redact, compact or repair --out", rewritten.Dir)
-		case !shared:
-			return fault.Mismatch.New("%s has been rewritten since %s was made from it", s.j.Path(), rewritten.Dir).WithHint("run the rewrite again")
-		case len(all) == len(m.Rewrites):
-			return nil // installed already
+		rewrites, err := s.newRewrites(m, rewritten)
+		if err != nil || len(rewrites) == 0 {
+			return err
 		}
 		// A copy of a copy replaces what the first of them was made from.
-		steps := slices.Clone(all[len(m.Rewrites):])
-		first, last := steps[0], steps[len(steps)-1]
-		if len(first.Sources) != len(last.Results) {
-			return fault.Mismatch.New("%s holds only some of the files of the first rewrite", rewritten.Dir).WithHint("install each rewrite in turn")
-		}
-		outgoing, err1 := s.match(s.j, first.Sources, "since the copy was made")
-		incoming, err2 := s.match(rewritten, last.Results, "since it was written")
+		sources, results := rewrites[0].Sources, rewrites[len(rewrites)-1].Results
+		outgoing, err1 := s.match(s.v, sources, "since the copy was made")
+		incoming, err2 := s.match(rewritten, results, "since it was written")
 		if err := cmp.Or(err1, err2); err != nil {
 			return err
 		}
-		if err := s.checkFree(outgoing, first.Sources); err != nil {
+		if err := s.checkFree(outgoing, sources); err != nil {
 			return err
 		}
-		for i, seg := range outgoing {
-			s.step(Step{Action: "replace", Path: seg.Path, Entries: last.Results[i].Entries, Bytes: last.Results[i].Bytes})
-		}
-		if s.DryRun {
-			return nil
-		}
-		for i, seg := range outgoing {
-			if last.Results[i].Entries < first.Sources[i].Entries {
-				if err := s.keepKeys(seg, first.Sources[i]); err != nil {
+		return s.replacing("replace", outgoing, results, func() error {
+			if err := s.keepOriginals(outgoing, sources, results, rewritten.Dir); err != nil {
+				return err
+			}
+			s.upgrade(m)
+			for i, seg := range outgoing {
+				if err := s.stageCopy(m, seg, incoming[i], results[i]); err != nil {
 					return err
 				}
 			}
-		}
-		if err := s.stage(outgoing, incoming, rewritten.Dir); err != nil {
-			return err
-		}
-		for i := range steps {
-			steps[i].EntriesLeft, steps[i].Partial = 0, false
-		}
-		s.relabel(outgoing, last.Results)
-		after := journal.Manifest{Active: m.Active, Segments: s.records(), Rewrites: slices.Concat(m.Rewrites, steps)}
-		during := after
-		return s.swap(&during, &after, swapPlan{ActiveBytes: outgoing[len(outgoing)-1].Size(), Originals: originalsOf(first)})
+			m.Segments, m.Rewrites = s.rows(m), append(m.Rewrites, rewrites...)
+			return s.commit(m, &installPlan{ActiveBytes: outgoing[len(outgoing)-1].Size(), Originals: originalsOf(rewrites[0])})
+		})
 	})
 }
 
-// match returns the segments of j that have the records' names, if they have their content too.
-func (s *session) match(j *journal.Journal, records []*journal.Record, since string) (segments []*journal.Segment, err error) {
-	byName := map[string]*journal.Segment{}
-	for _, seg := range j.Segments {
-		byName[filepath.Base(seg.PlainPath())] = seg
+// newRewrites returns those that a copy has been through and the journal has not, as they will be once installed.
+func (s *session) newRewrites(m *journal.Manifest, rewritten *journal.View) ([]journal.Rewrite, error) {
+	all := rewritten.Rewrites()
+	isSame := func(a, b journal.Rewrite) bool { return a.At.Equal(b.At) }
+	switch {
+	case len(all) == 0:
+		return nil, exit.Usage.New("%s was not written by jrnl migrate, redact, compact or repair --out", rewritten.Dir)
+	case !slices.EqualFunc(m.Rewrites, all[:min(len(all), len(m.Rewrites))], isSame):
+		return nil, exit.Mismatch.New("%s has been rewritten since %s was made from it", s.v.Path(), rewritten.Dir).
+			WithHint("run the rewrite again")
 	}
-	for _, r := range records {
-		seg := byName[r.File]
-		var content journal.Content
+	rewrites := slices.Clone(all[len(m.Rewrites):])
+	for i := range rewrites {
+		if len(rewrites[i].Results) != len(rewrites[0].Sources) || len(rewrites[i].Results) == 0 {
+			return nil, exit.Mismatch.New("%s holds only some of the files of the first rewrite", rewritten.Dir).
+				WithHint("install each rewrite in turn")
+		}
+		rewrites[i].EntriesLeft, rewrites[i].Partial = 0, false
+	}
+	return rewrites, nil
+}
+
+// replacing calls change, unless this is a dry run, and records a step for each segment that it has replaced.
+func (s *session) replacing(action string, outgoing []*journal.Segment, rows []*journal.Row, change func() error) (err error) {
+	if s.finished = nil; !s.DryRun {
+		err = change()
+	}
+	for i, seg := range outgoing {
+		if err == nil || s.finished != nil && seg.Sealed {
+			s.done(Step{Action: action, Path: seg.Path, Entries: rows[i].Entries, Bytes: rows[i].Bytes})
+		}
+	}
+	return err
+}
+
+// match returns the segments of v that have the rows' names, if they have their content too.
+func (s *session) match(v *journal.View, rows []*journal.Row, since string) (segments []*journal.Segment, err error) {
+	byName := map[string]*journal.Segment{}
+	for _, seg := range v.Segments {
+		byName[seg.FileName()] = seg
+	}
+	for _, r := range rows {
+		seg, holds := byName[r.File], false
 		if seg != nil {
-			if content, _, err = (&pass{tolerates: anyDamage}).run(seg, s.Read); err != nil {
+			if holds, err = seg.Holds(s.ctx, r.Content); err != nil {
 				return nil, err
 			}
 		}
-		if seg == nil || content != r.Content {
-			return nil, fault.Mismatch.New("%s has changed %s, so replacing it could lose entries", filepath.Join(j.Dir, r.File), since).
+		if !holds {
+			return nil, exit.Mismatch.New("%s has changed %s, so replacing it could lose entries", filepath.Join(v.Dir, r.File), since).
 				WithHint("nothing was changed; run a new rewrite on the journal as it is now")
 		}
 		segments = append(segments, seg)
@@ -106,88 +127,111 @@ func (s *session) match(j *journal.Journal, records []*journal.Record, since str
 	return segments, nil
 }
 
-// checkFree refuses segments that someone is writing, or that an outbox still needs.
-func (s *session) checkFree(segments []*journal.Segment, records []*journal.Record) error {
+// checkFree refuses segments that are not ours to replace, that someone is writing, or that an outbox still needs.
+func (s *session) checkFree(segments []*journal.Segment, rows []*journal.Row) error {
 	for _, seg := range segments {
-		if len(seg.Twins) > 0 && seg.Sealed {
-			return fault.Exists.New("%s and %s stand for one segment", seg.Path, seg.Twins[0]).WithHint("the second has nothing that the first lacks; move it away")
-		}
-		if !seg.Missing {
-			if err := s.checkIdle(seg); err != nil {
-				return err
-			}
+		if err := s.checkReplaceable(seg); err != nil {
+			return err
 		}
 	}
 	for i, seg := range slices.Backward(segments) {
-		if records[i].Bytes > 0 {
-			return s.checkDelivered(seg, records[i].Bytes)
+		if rows[i].Bytes > 0 {
+			return s.checkDelivered(seg, rows[i].Bytes)
 		}
 	}
 	return nil
 }
 
-// relabel gives sealed segments the records of the content that is about to replace theirs.
-func (s *session) relabel(segments []*journal.Segment, records []*journal.Record) {
-	for i, seg := range segments {
-		if seg.Sealed {
-			r := journal.Record{File: records[i].File, Content: records[i].Content, SealedAt: now()}
-			if seg.Listed != nil {
-				if r.SealedAt = seg.Listed.SealedAt; s.j.RecordPath(seg.Listed) == seg.PlainPath() {
-					r.File = seg.Listed.File // which may be in another directory
-				}
-			}
-			seg.Listed = &r
-		}
+func (s *session) checkReplaceable(seg *journal.Segment) error {
+	switch {
+	case seg.Missing:
+		return nil
+	case len(seg.Copies) > 0: // which would then read as more history, or as damage
+		return exit.Exists.New("%s is a copy of %s, and would keep what that holds now", seg.Copies[0], seg.Path).
+			WithHint("it has nothing that the segment lacks; move it out of the journal's directory")
+	case !seg.Sealed && isLink(seg.Path):
+		return exit.Usage.New("%s is a link, and replacing it would leave the file as it is", seg.Path).
+			WithHint("rewrite %s", shell.Path(realPath(seg.Path)))
 	}
+	return cmp.Or(s.checkInside(seg), s.CheckIdleSegment(s.ctx, seg))
 }
 
-// stagedName returns what a file that replaces seg is called while it waits.
-func (s *session) stagedName(seg *journal.Segment, replacement string) (string, error) {
-	if seg.Sealed {
-		return filepath.Base(replacement), nil
-	}
-	return nextActive, s.Disk.Link(seg.Path, s.j.StatePath(stagedDir, formerActive))
-}
-
-// stage copies the incoming files beside the journal, and gives the outgoing ones a second name.
-func (s *session) stage(outgoing, incoming []*journal.Segment, dir string) error {
-	kept := filepath.Join(stagedDir, keptDir)
-	if err := s.Disk.Mkdir(s.j.StatePath(kept), s.perm); err != nil {
+// keepOriginals gives the outgoing files a second name, and saves what else an undo or a sink needs.
+func (s *session) keepOriginals(outgoing []*journal.Segment, sources, results []*journal.Row, copyDir string) error {
+	kept := s.v.StatePath(stagedDir, keptDir)
+	if err := s.Disk.Mkdir(kept, s.perm); err != nil {
 		return err
 	}
 	for i, seg := range outgoing {
-		name, err := s.stagedName(seg, incoming[i].Path)
-		if err == nil {
-			err = s.copyFile(incoming[i].Path, stagedDir, name)
+		var err error
+		switch original := filepath.Join(kept, filepath.Base(seg.Path)); {
+		case seg.Missing:
+		case isLink(seg.Path):
+			err = s.copyFile(seg.Path, original, seg.Path)
+		default:
+			err = s.Disk.Link(seg.Path, original)
 		}
-		if err == nil && !seg.Missing {
-			err = s.Disk.Link(seg.Path, s.j.StatePath(kept, filepath.Base(seg.Path)))
+		if err == nil && results[i].Entries < sources[i].Entries {
+			err = s.keepKeys(seg, sources[i])
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for from, name := range map[string]string{s.j.ManifestPath(): formerManifest, filepath.Join(dir, RejectsFile): ".rejects"} {
-		if err := s.copyFile(from, kept, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	others := map[string]string{s.v.ManifestPath(): formerManifest, filepath.Join(copyDir, RejectsFile): ".rejects"}
+	for from, name := range others {
+		err := s.copyFile(from, filepath.Join(kept, name), s.v.NewestPath())
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) copyFile(from, dir, name string) error {
+func (s *session) stageCopy(m *journal.Manifest, seg, incoming *journal.Segment, result *journal.Row) error {
+	like := seg.Path
+	if seg.Missing {
+		like = s.v.NewestPath()
+	}
+	if incoming.Row != nil {
+		result = &journal.Row{Content: result.Content, Stored: incoming.Row.Stored}
+	}
+	path, err := s.relabel(m, seg, result, incoming.Path)
+	if err != nil {
+		return err
+	}
+	return s.copyFile(incoming.Path, path, like)
+}
+
+// relabel gives a sealed segment the row of the content that is about to replace it.
+// It returns where a copy of the file at replacement must be staged.
+func (s *session) relabel(m *journal.Manifest, seg *journal.Segment, r *journal.Row, replacement string) (_ string, err error) {
+	if !seg.Sealed {
+		return s.v.StatePath(stagedDir, nextActive), s.Disk.Link(seg.Path, s.v.StatePath(stagedDir, formerActive))
+	}
+	row := journal.Row{File: seg.FileName(), SealedAt: Now()}
+	if seg.Row != nil {
+		row = *seg.Row
+	}
+	row.Content, row.Stored, row.IndexSHA256 = r.Content, r.Stored, ""
+	if !seg.Missing {
+		if row.Supersedes, err = seg.AsFormer(s.ctx); err != nil {
+			return "", err
+		}
+	}
+	seg.Row = cmp.Or(seg.Row, new(journal.Row))
+	*seg.Row = row
+	_, compression := segment.SplitExt(replacement)
+	return s.stagedPath(m, seg.Row, compression)
+}
+
+// copyFile gives the copy the mode and owner of the file at like.
+func (s *session) copyFile(from, to, like string) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close() //nolint:errcheck // only read
-	draft, err := s.draft(dir, ".draft")
-	if err != nil {
-		return err
-	}
-	defer draft.Discard()
-	if _, err := io.CopyBuffer(draft, struct{ io.Reader }{source}, make([]byte, 512<<10)); err != nil {
-		return err
-	}
-	return draft.Create(s.j.StatePath(dir, name))
+	store := journal.Dir{Path: filepath.Dir(to), Like: like}
+	return store.Create(s.ctx, filepath.Base(to), bufio.NewReaderSize(struct{ io.Reader }{source}, 256<<10))
 }

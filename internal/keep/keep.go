@@ -1,32 +1,38 @@
 // Package keep changes a journal's files. Killed at any point, each operation
-// leaves every entry readable exactly once, and the next one first finishes the work.
+// leaves every entry readable exactly once, and run again it finishes the work.
 package keep
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"time"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
-	"jrnl/pkg/segment"
+	"jrnl/internal/exit"
+	"jrnl/internal/guard"
+	"jrnl/pkg/journal"
 )
 
 // A Keeper holds what all operations share, and records what they do.
 type Keeper struct {
-	segment.Guard
-	Read   journal.Options
+	guard.Guard
+	Read   journal.ReadOptions
 	DryRun bool
-
+	// Archive, if set, is a directory outside the journal's in which segments may be deleted or replaced.
+	Archive string
 	// Outboxes, if set, returns how far each outbox of a journal has delivered, by target.
-	Outboxes func(*journal.Journal) (map[string]journal.Cursor, error)
+	Outboxes func(*journal.View) (map[string]journal.Cursor, error)
+	// Note, if set, hears why something was left as it is.
+	Note func(string)
 
-	// Steps are the changes that were made or, in a dry run, would be.
+	// Steps are the changes that are done or, in a dry run, would be.
 	Steps []Step
-
 	// Heads has the head of each chain that was looked at, by the manifest's path.
 	Heads map[string]string
 }
@@ -41,168 +47,222 @@ type Step struct {
 	Bytes   int64  `json:"bytes,omitempty"`
 }
 
+func (k *Keeper) done(steps ...Step) { k.Steps = append(k.Steps, steps...) }
+
+func (k *Keeper) notef(format string, args ...any) {
+	if k.Note != nil {
+		k.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+// OpenWriter returns a Writer that works as k does.
+func (k *Keeper) OpenWriter(ctx context.Context, path string, isSink bool, mended func(Step)) (*journal.Writer, error) {
+	return journal.OpenWriter(k.Disk.Into(ctx), path, journal.WriterOptions{
+		AssumeIdle: k.AssumeIdle, MaxLine: k.Read.MaxLine, IsSink: isSink,
+		Mended: func(m journal.Mend) { mended(mendStep(m)) },
+	})
+}
+
 // A session is one operation on one journal, under its lock.
 type session struct {
 	*Keeper
-	j      *journal.Journal
+	ctx    context.Context
+	v      *journal.View
 	perm   durable.Perm
-	unlock func()
+	unlock func() // nil while there is no lock
 
-	resumed *swapPlan // the install or undo that an earlier run left, and this one finished
+	freesSpace bool         // so it must go on where a full disk stops all else
+	finished   *installPlan // the last change that was finished, which an earlier run may have left
 }
 
 // with calls operate on a fresh listing, under the lock, once interrupted work is finished.
-func (k *Keeper) with(j *journal.Journal, operate func(*session) error) (err error) {
-	s := &session{Keeper: k}
-	if s.perm, err = PermOf(j); err != nil {
+func (k *Keeper) with(ctx context.Context, v *journal.View, operate func(*session) error) error {
+	return (&session{Keeper: k, v: v}).run(ctx, operate)
+}
+
+func (s *session) run(ctx context.Context, operate func(*session) error) (err error) {
+	s.ctx = s.Disk.Into(ctx)
+	if s.perm, err = PermOf(s.v); err != nil {
 		return err
 	}
-	s.j, s.unlock = &journal.Journal{Dir: j.Dir, Name: j.Name, Active: j.Active}, func() {}
-	defer func() {
-		s.j.Close()
-		s.unlock()
-	}()
+	defer s.release()
 	if err := s.lock(); err != nil {
 		return err
 	}
-	return operate(s)
+	err = operate(s)
+	if err != nil && s.unlock != nil {
+		s.abandon()
+	}
+	return err
 }
 
 func (s *session) lock() error {
 	if s.DryRun {
-		return s.relist()
+		return s.refresh()
 	}
-	unlock, err := s.Disk.Lock(s.j.StatePath("lock"), s.perm, 2*time.Second)
-	if err != nil {
+	unlock, err := s.Disk.Lock(s.v.StatePath("lock"), s.perm, 2*time.Second)
+	if s.freesSpace && isFull(err) { // then there is no lock's file, so nobody else is at work
+		return s.refresh()
+	} else if err != nil {
 		return err
 	}
 	s.unlock = unlock
-	if err := s.relist(); err != nil || s.j.BadManifest != nil {
+	if err := s.refresh(); err != nil {
 		return err
 	}
 	return s.resume()
 }
 
+func (s *session) release() {
+	if s.unlock != nil {
+		s.unlock()
+	}
+	s.unlock = nil
+}
+
 // unlocked lets other commands at the journal while it calls run.
 func (s *session) unlocked(run func() error) error {
-	s.unlock()
-	s.unlock = func() {}
+	s.release()
 	if err := run(); err != nil {
 		return err
 	}
 	return s.lock()
 }
 
-// PermOf returns the mode and owner of a journal's newest file, if this process
-// can give them to others.
-func PermOf(j *journal.Journal) (durable.Perm, error) {
-	info, _ := os.Stat(j.ManifestPath()) // all that is left of a journal may be its manifest
-	for _, s := range j.Segments {
-		if s.IsStream() {
-			return durable.Perm{}, fault.Usage.New("%s is not a file, so it cannot be changed", s.Path).WithHint("save it to a file first")
-		}
-		if s.Info() != nil {
-			info = s.Info()
-		}
-	}
-	if info == nil {
-		return durable.Perm{}, fault.NoJournal.New("no journal at %s", j.Active)
-	}
-	if !durable.PermOf(info).Grantable() {
-		return durable.Perm{}, fmt.Errorf("%s: %w", j.Path(), segment.ErrNotOwner)
-	}
-	return durable.PermOf(info), nil
-}
-
-func (s *session) relist() error {
-	j, err := s.j.Relist()
+func (s *session) refresh() error {
+	v, err := s.v.Refresh(s.ctx)
 	if err == nil {
-		s.j.Close()
-		s.j = j
+		s.v = v
 	}
 	return err
 }
 
+// PermOf returns the mode and owner of a journal's newest file, if this process can give them to others.
+func PermOf(v *journal.View) (durable.Perm, error) {
+	if v.IsStream() {
+		err := exit.Usage.New("%s is not a file, so it cannot be changed", v.Name)
+		return durable.Perm{}, err.WithHint("save it to a file first")
+	}
+	perm, err := durable.PermOf(v.NewestPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return perm, exit.NoJournal.New("no journal at %s", v.Active)
+	}
+	if err == nil {
+		err = perm.CheckOwner()
+	}
+	if err != nil {
+		return perm, fmt.Errorf("%s: %w", v.Path(), err)
+	}
+	return perm, nil
+}
+
+// PermLike returns what a file that is made from a segment gets: the segment's own
+// mode and owner, or the journal's if it is missing.
+func PermLike(seg *journal.Segment) (durable.Perm, error) {
+	perm, err := durable.PermOf(seg.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return PermOf(seg.View)
+	}
+	return perm, err
+}
+
 // resume finishes what an earlier run left undone.
 func (s *session) resume() error {
+	if s.v.BadManifest() != nil {
+		return nil //nolint:nilerr // what needs the manifest reports it
+	}
 	// It may have died before its renames were synced.
-	if err := s.Disk.SyncDir(s.j.Dir); err != nil {
+	if err := s.Disk.SyncDir(s.v.Dir); err != nil {
 		return err
 	}
-	if err := s.resumeSwap(); err != nil {
+	if err := s.finish(); err != nil {
 		return err
 	}
-	if err := errors.Join(s.Disk.Remove(s.j.StatePath(draftDir)), s.recordPruned()); err != nil {
+	if err := s.Disk.Remove(s.v.StatePath(draftDir), s.v.StatePath("moving")); err != nil {
 		return err
 	}
-	changed := false
-	for _, seg := range s.j.Segments {
-		moved, err := s.settle(seg)
-		if changed = changed || moved; err != nil {
-			return err
-		}
+	if err := s.recordTombstones(); err != nil {
+		return err
 	}
-	if changed {
-		return s.relist()
-	}
-	return nil
+	return s.resumeRename()
 }
-
-// settle gives a segment one file, under the name that it is meant to have.
-func (s *session) settle(seg *journal.Segment) (changed bool, err error) {
-	for _, twin := range seg.Twins {
-		info, _ := os.Stat(twin) // nil is no match
-		switch {
-		case !seg.Sealed && info != nil && os.SameFile(info, seg.Info()) && twin == s.j.NextSealedPath():
-			return true, s.Disk.Remove(twin)
-		case seg.Listed != nil && s.holds(twin, seg.Listed) && s.check(seg) == nil:
-			return true, s.removeIdle(seg)
-		}
-	}
-	// rotate --to lists the segment under its new name, and then moves it there.
-	if r := seg.Listed; r != nil && !seg.Missing && seg.Number() > 0 && seg.Path == seg.PlainPath() && s.j.RecordPath(r) != seg.Path {
-		if _, err := os.Stat(s.j.StatePath(movingMark)); err == nil {
-			return true, s.move(seg)
-		}
-	}
-	return false, nil
-}
-
-func (k *Keeper) step(step Step) { k.Steps = append(k.Steps, step) }
 
 // manifest returns the journal's manifest, which may be a new one, for changing.
 func (s *session) manifest() (*journal.Manifest, error) {
-	if p := s.j.ManifestProblem(); p != nil {
-		return nil, p.Fault()
+	if err := s.v.BadManifest(); err != nil {
+		return nil, err
 	}
-	if s.j.Manifest == nil {
-		return &journal.Manifest{Active: filepath.Base(s.j.Active)}, nil
+	if s.v.Manifest != nil {
+		return s.v.Manifest, nil
 	}
-	return s.j.Manifest, nil
+	return &journal.Manifest{Active: filepath.Base(s.v.Active), WithoutActive: s.v.ActiveSegment() == nil}, nil
 }
 
-func (s *session) save(m *journal.Manifest) error {
-	data, err := m.Encode()
-	if err != nil || s.DryRun {
-		return err
-	}
-	return s.Disk.Replace(s.j.ManifestPath(), data, s.perm)
-}
-
-func (k *Keeper) checkIdle(seg *journal.Segment) error { return seg.With(k.CheckIdle) }
-
-// removeIdle deletes a segment's file, unless someone is writing it or has since it was listed.
-func (s *session) removeIdle(seg *journal.Segment) error {
-	err := seg.With(func(f *segment.File) error {
-		if f.Size() != seg.Size() || f.Path != seg.Path {
-			return &segment.BusyError{Path: seg.Path}
+// upgrade brings a manifest up to date with the newest format and with the files'
+// names, and reports whether that changed it.
+func (s *session) upgrade(m *journal.Manifest) (changed bool) {
+	wasCopy := m.Format == 1 && len(m.Rewrites) > 0
+	withoutActive := (m.WithoutActive || wasCopy) && s.v.ActiveSegment() == nil
+	changed = m.Upgrade() || withoutActive != m.WithoutActive
+	m.WithoutActive = withoutActive
+	for _, seg := range s.v.Segments {
+		isRenamed := seg.Row != nil && seg.Staged == nil && s.v.RowPath(seg.Row) != seg.PlainPath()
+		isInOrder := !slices.ContainsFunc(seg.Findings, func(f *journal.Finding) bool { return f.Path == seg.Path })
+		if isRenamed && isInOrder {
+			seg.Row.File, changed = seg.FileName(), true
 		}
-		return s.CheckIdle(f)
-	})
+	}
+	return changed
+}
+
+// rows returns the rows of the pruned and the listed segments, in order.
+func (s *session) rows(m *journal.Manifest) []*journal.Row {
+	rows := slices.DeleteFunc(slices.Clone(m.Segments), func(r *journal.Row) bool { return !r.Pruned() })
+	for _, seg := range s.v.Segments {
+		if seg.Row != nil && !seg.Row.Pruned() {
+			rows = append(rows, seg.Row)
+		}
+	}
+	return rows
+}
+
+// withFile calls use with a segment's open file.
+func withFile(ctx context.Context, seg *journal.Segment, use func(*guard.File) error) error {
+	blob, err := seg.Open(ctx)
 	if err != nil {
 		return err
 	}
-	return s.Disk.Remove(seg.Path)
+	defer blob.Close() //nolint:errcheck // only read
+	return use(blob.(*guard.File))
 }
 
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+// CheckIdleSegment returns a *guard.BusyError unless nobody is writing a segment.
+func (k *Keeper) CheckIdleSegment(ctx context.Context, seg *journal.Segment) error {
+	return withFile(ctx, seg, k.CheckIdle)
+}
+
+// filesOf returns the paths that deleting a segment takes: its own and, for a link,
+// the target's. It fails if someone is writing the file, or has since it was listed.
+func (s *session) filesOf(seg *journal.Segment) ([]string, error) {
+	err := withFile(s.ctx, seg, func(f *guard.File) error {
+		if f.Size() != seg.Size() || !os.SameFile(f.Info, seg.Info()) || f.Path() != filepath.Clean(seg.Path) {
+			return &guard.BusyError{Path: seg.Path}
+		}
+		return s.CheckIdle(f)
+	})
+	if err != nil || !isLink(seg.Path) {
+		return []string{seg.Path}, err
+	}
+	target, err := filepath.EvalSymlinks(seg.Path)
+	return []string{seg.Path, target}, err
+}
+
+func isLink(path string) bool {
+	info, _ := os.Lstat(path)
+	return info != nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// Now returns the time as a manifest records it.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

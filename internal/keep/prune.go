@@ -2,16 +2,14 @@ package keep
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
+	"jrnl/pkg/segment"
 )
 
 // A Retention says which segments are kept. Exactly one of its fields is set.
@@ -21,108 +19,151 @@ type Retention struct {
 	MaxTotal  int64
 }
 
-// Prune deletes the oldest listed segments that the retention does not keep, if confirm agrees.
-func (k *Keeper) Prune(j *journal.Journal, r Retention, confirm func(question string) error) error {
-	return k.with(j, func(s *session) error {
-		if _, err := s.manifest(); err != nil {
+// Prune deletes the oldest listed segments that the retention does not keep, if confirm
+// agrees. It needs no free block or inode.
+func (k *Keeper) Prune(ctx context.Context, v *journal.View, r Retention, confirm func(question string) error) error {
+	s := &session{Keeper: k, v: v, freesSpace: true}
+	return s.run(ctx, func(s *session) error {
+		if err := s.v.BadManifest(); err != nil {
 			return err
 		}
-		doomed := r.expired(s.j)
+		doomed, remains := s.expired(r)
 		if len(doomed) == 0 {
-			return nil
+			return remains
 		}
-		last := doomed[len(doomed)-1]
-		if err := s.checkDelivered(last, last.Listed.Bytes); err != nil {
+		entries, err := s.checkDoomed(doomed)
+		if err != nil {
 			return err
-		}
-		var entries int64
-		for _, seg := range doomed {
-			// One that someone has deleted by hand was due to go anyway.
-			if !seg.Missing {
-				if err := s.check(seg); err != nil {
-					return err
-				}
-			}
-			entries += seg.Listed.Entries
-		}
-		if !s.DryRun {
-			if err := confirm(fmt.Sprintf("this deletes %d entries for good, in the segments up to %s", entries, last.Path)); err != nil {
-				return err
-			}
-		}
-		for _, seg := range doomed {
-			if err := s.delete(seg); err != nil {
-				return err
-			}
-			action := "delete"
-			if seg.Missing {
-				action = "record"
-			}
-			s.step(Step{Action: action, Path: seg.Path, Entries: seg.Listed.Entries, Bytes: seg.Size()})
 		}
 		if s.DryRun {
-			return nil
+			for _, seg := range doomed {
+				s.deleted(seg)
+			}
+			return remains
 		}
-		return s.recordPruned()
+		const question = "this deletes %d entries for good, in the segments up to %s"
+		if err := confirm(fmt.Sprintf(question, entries, doomed[len(doomed)-1].Path)); err != nil {
+			return err
+		}
+		return cmp.Or(s.delete(doomed), remains)
 	})
 }
 
-func (r Retention) expired(j *journal.Journal) []*journal.Segment {
-	listed := slices.DeleteFunc(slices.Clone(j.Segments), func(seg *journal.Segment) bool { return seg.Listed == nil })
-	total := journal.History{j}.Size()
-	for i, seg := range listed {
-		if j.Segments[i] != seg { // an older one is not listed, and the history must not get a hole
-			return listed[:i]
+// expired returns the segments to delete, and notes which one stops it. If that is
+// one that ought to go but may not, it returns why.
+func (s *session) expired(r Retention) (doomed []*journal.Segment, remains error) {
+	sealed, total, listed := s.v.Sealed(), s.v.Size(), 0
+	for _, seg := range sealed {
+		if seg.Row != nil {
+			listed++
 		}
-		latest := cmp.Or(seg.Listed.MaxTimestampMs, seg.Listed.SealedAt.UnixMilli())
-		if r.OlderThan != nil && latest >= time.Now().Add(-*r.OlderThan).UnixMilli() || r.Keep != nil && len(listed)-i <= *r.Keep || total <= r.MaxTotal {
-			return listed[:i]
+	}
+	for i, seg := range sealed {
+		switch {
+		case seg.Row == nil: // and the history must not get a hole
+			s.notef("%s is not in the manifest, so it and all after it stay; jrnl seal %s lists such segments",
+				seg.Path, s.v.Word())
+			return sealed[:i], nil
+		case r.OlderThan != nil && time.Since(latest(seg.Row)) <= *r.OlderThan:
+			s.notef("%s dates from %s UTC, so it and all after it stay", seg.Path, latest(seg.Row).Format(time.DateTime))
+			return sealed[:i], nil
+		case r.Keep != nil && listed-i <= *r.Keep, r.MaxTotal > 0 && total <= r.MaxTotal:
+			return sealed[:i], nil
+		}
+		if err := s.checkInside(seg); err != nil {
+			return sealed[:i], err
 		}
 		total -= seg.Size()
 	}
-	return listed
+	return sealed, nil
 }
 
-// delete frees space before it needs any: a tombstone stands in for the manifest's record.
-func (s *session) delete(seg *journal.Segment) error {
-	if s.DryRun {
-		return nil
+// latest returns how recent a segment's entries may be. A time from a clock that was
+// never set is no age, so there the sealing counts.
+func latest(r *journal.Row) time.Time {
+	ms := r.MaxTimestampMs
+	if !journal.IsRealTime(r.MinTimestampMs) {
+		ms = max(ms, r.SealedAt.UnixMilli())
 	}
-	if err := s.keepKeys(seg, seg.Listed); err != nil && !isFull(err) { // at worst an entry is stored twice
-		return err
-	}
-	if err := s.Disk.Touch(s.j.TombstonePath(seg.Listed), s.perm); err != nil {
-		return err
-	}
-	if !seg.Missing {
-		if err := s.removeIdle(seg); err != nil {
-			return err
+	return time.UnixMilli(ms).UTC()
+}
+
+func (s *session) checkDoomed(doomed []*journal.Segment) (entries int64, _ error) {
+	for _, seg := range slices.Backward(doomed) {
+		if seg.Row.Bytes > 0 {
+			if err := s.checkDelivered(seg, seg.Row.Bytes); err != nil {
+				return 0, err
+			}
+			break
 		}
 	}
-	seg.Listed.PrunedAt = now()
-	return nil
+	for _, seg := range doomed {
+		entries += seg.Row.Entries
+		if seg.Missing { // whoever deleted it by hand, it was due to go
+			continue
+		}
+		if err := cmp.Or(seg.Check(s.ctx, journal.HashListed), s.CheckIdleSegment(s.ctx, seg)); err != nil {
+			return 0, err
+		}
+	}
+	return entries, nil
 }
 
-// recordPruned moves what tombstones say into the manifest.
-func (s *session) recordPruned() error {
-	entries, _ := os.ReadDir(s.j.StatePath()) // the lock is in there
-	prefix := filepath.Base(s.j.TombstonePath(&journal.Record{}))
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasPrefix(e.Name(), prefix) })
-	if len(entries) == 0 || s.j.Manifest == nil {
-		return nil
+// delete commits by the manifest. A segment that a crash then leaves behind reads as
+// one that was put back, and the next prune deletes it.
+func (s *session) delete(doomed []*journal.Segment) error {
+	for _, seg := range doomed {
+		if err := s.keepKeys(seg, seg.Row); err != nil && !isFull(err) { // at worst an entry is stored twice
+			return err
+		}
+		if !seg.Row.Pruned() {
+			seg.Row.PrunedAt = Now()
+		}
 	}
-	// A disk that is still too full must not stop the next prune from freeing more.
-	if err := s.save(s.j.Manifest); isFull(err) {
-		return nil
+	if s.unlock == nil {
+		return s.deleteOnFullDisk(doomed)
+	}
+	if err := s.save(s.v.Manifest); isFull(err) {
+		return s.deleteOnFullDisk(doomed)
 	} else if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if err := s.Disk.Remove(s.j.StatePath(entry.Name())); err != nil {
+	store := journal.Dir{}
+	for _, seg := range doomed {
+		files, err := s.filesToPrune(seg)
+		for _, path := range files {
+			if err == nil {
+				err = store.Delete(s.ctx, filepath.ToSlash(path))
+			}
+		}
+		if err != nil {
 			return err
 		}
+		s.deleted(seg)
 	}
 	return nil
 }
 
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+// filesToPrune returns a segment's files, and then those copies that have its name.
+func (s *session) filesToPrune(seg *journal.Segment) ([]string, error) {
+	if seg.Missing {
+		return nil, nil
+	}
+	files, err := s.filesOf(seg)
+	for _, path := range seg.Copies {
+		if plain, _ := segment.SplitExt(path); plain == seg.PlainPath() {
+			files = append(files, path)
+		} else {
+			s.notef("%s, a copy of %s, remains", path, seg.Path)
+		}
+	}
+	return files, err
+}
+
+func (s *session) deleted(seg *journal.Segment) {
+	action := "delete"
+	if seg.Missing {
+		action = "record"
+	}
+	s.done(Step{Action: action, Path: seg.Path, Entries: seg.Row.Entries, Bytes: seg.Size()})
+}

@@ -2,27 +2,29 @@ package keep
 
 import (
 	"cmp"
+	"context"
 
-	"jrnl/internal/journal"
+	"jrnl/internal/guard"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
 // Repair mends the ends of the files that the manifest does not list.
-func (k *Keeper) Repair(j *journal.Journal) error {
+func (k *Keeper) Repair(ctx context.Context, v *journal.View) error {
 	named := map[string]bool{}
-	for _, seg := range j.Segments {
+	for _, seg := range v.Segments {
 		named[seg.Path] = true
 	}
-	return k.with(j, func(s *session) error {
+	return k.with(ctx, v, func(s *session) error {
 		if !s.DryRun {
-			unlock, err := s.LockActive(s.j.Active, s.perm)
+			unlock, err := s.LockActive(s.v.Active, s.perm)
 			if err != nil {
 				return err
 			}
 			defer unlock()
 		}
-		for _, seg := range s.j.Segments {
-			if seg.Listed == nil && named[seg.Path] {
+		for _, seg := range s.v.Segments {
+			if seg.Row == nil && named[seg.Path] {
 				if err := s.mend(seg, true); err != nil {
 					return err
 				}
@@ -32,15 +34,17 @@ func (k *Keeper) Repair(j *journal.Journal) error {
 	})
 }
 
+// mend leaves alone a torn tail whose other half begins the next file. A repaired copy joins the two.
 func (s *session) mend(seg *journal.Segment, badLine bool) error {
-	return seg.With(func(f *segment.File) error {
-		if err := f.Refresh(); err != nil || !f.IsPlain() {
+	return withFile(s.ctx, seg, func(f *guard.File) error {
+		if !f.IsPlain() {
+			return nil
+		}
+		mends, err := f.PlanMends(badLine, cmp.Or(s.Read.MaxLine, segment.DefaultMaxLine))
+		if err != nil || len(mends) == 0 || seg.SplitRecord(s.ctx) != nil {
 			return err
 		}
-		mends, err := f.PlanMends(badLine, cmp.Or(s.Read.Scan.MaxLine, segment.DefaultMaxLine))
-		if err != nil || len(mends) == 0 {
-			return err
-		}
+		f.Start = nil // the first line may be the one that is cut
 		if err = s.CheckIdle(f); err == nil && !s.DryRun {
 			err = s.Apply(f, mends)
 		}
@@ -48,16 +52,15 @@ func (s *session) mend(seg *journal.Segment, badLine bool) error {
 			return err
 		}
 		for _, m := range mends {
-			s.step(MendStep(f.Path, m))
+			s.done(mendStep(journal.Mend{Path: f.Path(), Offset: m.Offset, Cut: len(m.Cut), SavedAs: m.SavedAs}))
 		}
 		return nil
 	})
 }
 
-// MendStep describes a repair to the end of a file.
-func MendStep(path string, m segment.Mend) Step {
-	if m.Cut == nil {
-		return Step{Action: "terminate", Path: path}
+func mendStep(m journal.Mend) Step {
+	if m.Cut == 0 {
+		return Step{Action: "terminate", Path: m.Path}
 	}
-	return Step{Action: "cut", Path: path, To: m.SavedAs, Offset: m.Offset, Bytes: int64(len(m.Cut))}
+	return Step{Action: "cut", Path: m.Path, To: m.SavedAs, Offset: m.Offset, Bytes: int64(m.Cut)}
 }

@@ -2,15 +2,20 @@ package keep
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"jrnl/internal/discover"
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/internal/guard"
+	"jrnl/internal/shell"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
@@ -18,11 +23,9 @@ import (
 type Rotation struct {
 	To       string // in place of the next number
 	Compress segment.Compression
-
 	// With either of these set, a file that has reached neither is left alone.
 	MaxSize int64
 	MaxAge  time.Duration
-
 	// Reopen, if set, makes the application let go of its file, within Wait.
 	Reopen  func() error
 	Wait    time.Duration
@@ -31,36 +34,37 @@ type Rotation struct {
 
 // Rotate renames the active file and puts an empty one in its place. Once nobody
 // writes the renamed file, it is repaired, sealed and compressed.
-func (k *Keeper) Rotate(j *journal.Journal, r Rotation) error {
-	return k.with(j, func(s *session) error {
-		if _, err := s.manifest(); err != nil {
+func (k *Keeper) Rotate(ctx context.Context, v *journal.View, r Rotation) error {
+	return k.with(ctx, v, func(s *session) error {
+		if err := s.v.BadManifest(); err != nil {
 			return err
 		}
-		if sameName(r.To, s.j.NextSealedPath()) {
+		if lost := s.v.DeletedWriters(); len(lost) > 0 {
+			return lost[0]
+		}
+		if sameName(r.To, s.v.NextSealedPath()) {
 			r.To = ""
 		}
 		renamed, err := s.rename(r)
 		if err != nil || renamed && s.DryRun {
 			return err
 		}
-		fresh := s.unlistedOwn()
-		if len(fresh) > 0 && !s.DryRun {
-			if err := s.release(fresh, renamed, r); err != nil {
+		if len(s.renamed()) > 0 && !s.DryRun {
+			if err := s.awaitRelease(renamed, r); err != nil {
 				return err
 			}
 		}
-		if fresh = s.unlistedOwn(); r.To != "" && len(fresh) > 0 && !s.DryRun {
-			if err := s.sealAs(fresh[len(fresh)-1], r.To); err != nil {
+		if fresh := s.renamed(); r.To != "" && len(fresh) > 0 {
+			if err := s.sealAs(fresh[len(fresh)-1], r); err != nil {
 				return err
 			}
 		}
-		due := slices.DeleteFunc(slices.Clone(s.j.Sealed()), func(seg *journal.Segment) bool {
-			if seg.Listed == nil {
-				return seg.Number() == 0
+		return s.seal(func(seg *journal.Segment) bool {
+			if seg.Row == nil {
+				return seg.Number() > 0
 			}
-			return r.Compress == segment.None || seg.Missing || seg.Path != seg.PlainPath()
-		})
-		return s.seal(due, r.Compress)
+			return r.Compress != segment.None && !seg.Missing && seg.Path == seg.PlainPath()
+		}, r.Compress, "")
 	})
 }
 
@@ -70,57 +74,132 @@ func sameName(a, b string) bool {
 	return filepath.Base(a) == filepath.Base(b) && os.SameFile(dirA, dirB)
 }
 
-// unlistedOwn returns the segments that a rotation has renamed and not yet sealed.
-func (s *session) unlistedOwn() []*journal.Segment {
-	return slices.DeleteFunc(slices.Clone(s.j.Sealed()), func(seg *journal.Segment) bool { return seg.Listed != nil || seg.Number() == 0 })
+// renamed returns the segments that a rotation has renamed and not yet sealed.
+func (s *session) renamed() []*journal.Segment {
+	return slices.DeleteFunc(slices.Clone(s.v.Sealed()), func(seg *journal.Segment) bool {
+		return seg.Row != nil || seg.Number() == 0
+	})
 }
 
-func (r Rotation) isDue(active *journal.Segment) bool {
-	return active != nil && active.Size() > 0 && (r.MaxSize == 0 && r.MaxAge == 0 ||
-		r.MaxSize > 0 && active.Size() >= r.MaxSize ||
-		r.MaxAge > 0 && cmp.Or(active.FirstTimestamp(), active.Info().ModTime().UnixMilli()) <= time.Now().Add(-r.MaxAge).UnixMilli())
+// resumeRename mends a rotation that died in the middle of its rename.
+func (s *session) resumeRename() (err error) {
+	active := s.v.ActiveSegment()
+	switch m := s.v.Manifest; {
+	case s.v.IsRotating() && m != nil && !m.WithoutActive:
+		err = s.Disk.Touch(s.v.Active, s.perm)
+	case active != nil:
+		// Where a rename takes a link and an unlink, the file may have both names.
+		i := slices.IndexFunc(active.Copies, func(path string) bool {
+			info, _ := os.Stat(path)
+			return os.SameFile(info, active.Info()) && discover.OwnNumber(s.v.Name, filepath.Base(path)) > 0
+		})
+		if i < 0 {
+			return nil
+		}
+		err = s.Disk.Remove(active.Copies[i])
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.refresh()
+}
+
+func (s *session) isDue(r Rotation, active *journal.Segment) bool {
+	if active == nil || active.Size() == 0 {
+		return false
+	}
+	if r.MaxSize == 0 && r.MaxAge == 0 || r.MaxSize > 0 && active.Size() >= r.MaxSize {
+		return true
+	}
+	first, hasEntry := active.FirstTimestamp(s.ctx)
+	begun := time.UnixMilli(cmp.Or(first, active.Info().ModTime().UnixMilli()))
+	return r.MaxAge > 0 && hasEntry && time.Since(begun) >= r.MaxAge
 }
 
 func (s *session) rename(r Rotation) (renamed bool, err error) {
-	active, sealed := s.j.ActiveSegment(), s.j.NextSealedPath()
-	if !r.isDue(active) {
+	active, sealed := s.v.ActiveSegment(), s.v.NextSealedPath()
+	if !s.isDue(r, active) {
 		return false, nil
 	}
 	if err := s.checkTarget(r.To); err != nil {
 		return false, err
 	}
 	if target, err := os.Readlink(active.Path); err == nil {
-		return false, fault.Usage.New("%s is a link, and renaming it would leave the file as it is", active.Path).WithHint("rotate %s", fault.Word(target))
+		return false, exit.Usage.New("%s is a link, and renaming it would leave the file as it is", active.Path).
+			WithHint("rotate %s", shell.Path(target))
 	}
-	if !s.DryRun {
+	err = withFile(s.ctx, active, func(f *guard.File) error {
+		if err := s.checkSealable(active, f); err != nil {
+			return err
+		}
+		if s.DryRun {
+			return s.mayRename(f, r)
+		}
 		unlock, err := s.LockActive(active.Path, s.perm)
 		if err != nil {
-			return false, err
+			return err
 		}
 		defer unlock()
-	}
-	err = active.With(func(f *segment.File) error {
-		allowed := func() error {
-			err := s.CheckIdle(f)
-			if busy, ok := errors.AsType[*segment.BusyError](err); ok && !busy.Unsure {
-				if r.Reopen != nil {
-					return nil
-				}
-				return fault.Busy.New("%w, which would go on writing it under its new name", err).
-					WithHint("stop the application, or let jrnl do it: --reopen 'systemctl restart app'")
-			}
+		if err := s.mayRename(f, r); err != nil {
 			return err
 		}
-		if err := allowed(); err != nil || s.DryRun {
-			return err
-		}
-		return s.Swap(f, sealed, allowed)
+		return s.Swap(f, sealed, func() error { return s.mayRename(f, r) })
 	})
 	if err != nil {
 		return false, err
 	}
-	s.step(Step{Action: "rotate", Path: active.Path, To: sealed, Bytes: active.Size()})
-	return true, s.relist()
+	s.done(Step{Action: "rotate", Path: active.Path, To: sealed, Bytes: active.Size()})
+	return true, s.refresh()
+}
+
+// mayRename refuses a file that is being written, unless the application can be made to let go.
+func (s *session) mayRename(f *guard.File, r Rotation) error {
+	if f.Path() != s.v.Active {
+		return journal.ErrMoved
+	}
+	switch err := s.CheckIdle(f); {
+	case !errors.Is(err, guard.ErrWriting):
+		return err
+	case r.Reopen == nil:
+		return exit.Busy.New("%w, which would go on writing it under its new name", err).
+			WithHint("stop the application, or let jrnl do it: --reopen 'systemctl restart app'")
+	}
+	return nil
+}
+
+// checkSealable reads the active file as sealing will, less a torn tail. A file that
+// is renamed and then cannot be sealed would be left unlisted, and block pruning.
+func (s *session) checkSealable(active *journal.Segment, f *guard.File) error {
+	for _, finding := range s.v.Findings {
+		if finding.Path == active.Path && (active.IsCopy || finding.Severity == journal.SeverityError) {
+			return finding
+		}
+	}
+	read := s.Read
+	read.OnDamage = journal.StopAtBlemish
+	plan := active.Plan(read)
+	if f.IsPlain() {
+		mends, err := f.PlanMends(false, cmp.Or(read.MaxLine, segment.DefaultMaxLine))
+		if err != nil {
+			return err
+		}
+		plan.Ranges[0].To = f.Size()
+		if len(mends) > 0 {
+			plan.Ranges[0].To = mends[len(mends)-1].Offset
+		}
+		if plan.Ranges[0].To == 0 {
+			return nil
+		}
+	}
+	newWorker := func() func(*journal.Block) bool { return func(*journal.Block) bool { return true } }
+	for _, err := range journal.Scan(s.ctx, plan, newWorker) {
+		if err != nil {
+			return fmt.Errorf("%w; it could not be sealed, so it is not rotated", err)
+		}
+	}
+	return nil
 }
 
 // checkTarget finds out, before anything is changed, whether a segment could be moved there.
@@ -130,89 +209,64 @@ func (s *session) checkTarget(to string) error {
 	}
 	for _, c := range segment.Compressions() {
 		if _, err := os.Lstat(to + c.Ext()); err == nil {
-			return fault.Exists.New("%s already exists", to+c.Ext()).WithHint("jrnl never replaces a file; choose another name")
+			return exit.Exists.New("%s already exists", to+c.Ext()).WithHint("jrnl never replaces a file; choose another name")
 		}
 	}
-	here, err1 := os.Stat(s.j.Dir)
+	here, err1 := os.Stat(s.v.Dir)
 	there, err2 := os.Stat(filepath.Dir(to))
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
 	if !there.IsDir() || !durable.SameDevice(here, there) {
-		return fault.IO.New("%s is not a directory on the journal's file system", filepath.Dir(to))
+		return exit.IO.New("%s is not a directory on the journal's file system", filepath.Dir(to))
 	}
 	return nil
 }
 
-// release waits until nobody writes the renamed files, and repairs their tails.
-func (s *session) release(renamed []*journal.Segment, justNow bool, r Rotation) error {
-	if err := s.Disk.Touch(s.j.Active, s.perm); err != nil { // absent if an earlier run died after its rename
+// awaitRelease waits until nobody writes the renamed files, and repairs their tails.
+func (s *session) awaitRelease(justRenamed bool, r Rotation) error {
+	if err := s.Disk.Touch(s.v.Active, s.perm); err != nil { // absent if an earlier run died after its rename
 		return err
 	}
-	idle := func() (err error) {
-		for _, seg := range s.unlistedOwn() {
-			err = cmp.Or(err, s.checkIdle(seg))
-		}
-		return err
-	}
-	if r.Reopen != nil && (justNow || idle() != nil) {
+	if r.Reopen != nil && (justRenamed || s.checkReleased() != nil) {
+		newest := s.renamed()[len(s.renamed())-1].Path
 		if err := s.unlocked(r.Reopen); err != nil { // a restart may run jrnl repair
-			return fault.IO.New("--reopen failed: %w", err).
-				WithHint("nothing is lost: the application may go on writing %s; run jrnl rotate again to finish", renamed[len(renamed)-1].Path)
+			return exit.IO.New("--reopen failed: %w", err).
+				WithHint("nothing is lost: the application may go on writing %s; run jrnl rotate again to finish", newest)
 		}
-		for start := time.Now(); idle() != nil && time.Since(start) < r.Wait; time.Sleep(50 * time.Millisecond) {
+		for start := time.Now(); s.checkReleased() != nil && time.Since(start) < r.Wait; {
 			if r.Waiting != nil && time.Since(start) > time.Second {
-				r.Waiting(idle())
+				r.Waiting(s.checkReleased())
 				r.Waiting = nil
 			}
+			time.Sleep(50 * time.Millisecond)
 		}
 	}
-	if err := idle(); err != nil {
-		return fault.Busy.New("%w, so it is renamed but not yet sealed", err).
+	if err := s.checkReleased(); err != nil {
+		return exit.Busy.New("%w, so it is renamed but not yet sealed", err).
 			WithHint("nothing is lost; once the application has restarted, run jrnl rotate again to finish")
 	}
-	if err := s.relist(); err != nil {
-		return err
-	}
-	for _, seg := range s.unlistedOwn() {
+	for _, seg := range s.renamed() {
 		if err := s.mend(seg, false); err != nil {
 			return err
 		}
 	}
-	return s.relist()
+	return s.refresh()
 }
 
-// sealAs lists a segment under another name, and then moves it there. In between,
-// readers find it by its first line.
-func (s *session) sealAs(seg *journal.Segment, to string) error {
-	dir, err1 := filepath.Abs(s.j.Dir)
-	abs, err2 := filepath.Abs(to)
-	file, err3 := filepath.Rel(dir, abs)
-	m, err4 := s.manifest()
-	if err := cmp.Or(err1, err2, err3, err4, s.checkTarget(to)); err != nil {
-		return err
+func (s *session) checkReleased() error {
+	for _, seg := range s.renamed() {
+		if err := s.CheckIdleSegment(s.ctx, seg); err != nil {
+			return err
+		}
 	}
-	if _, err := s.examine(seg, segment.None); err != nil {
-		return err
-	}
-	seg.Listed.File = filepath.ToSlash(file)
-	if err := s.Disk.Touch(s.j.StatePath(movingMark), s.perm); err != nil {
-		return err
-	}
-	if err := s.publish(m, true, nil, segment.None); err != nil {
-		return err
-	}
-	if err := s.move(seg); err != nil {
-		return err
-	}
-	return s.relist()
+	return nil
 }
 
-func (s *session) move(seg *journal.Segment) error {
-	to := s.j.RecordPath(seg.Listed)
-	if err := s.Disk.Rename(seg.Path, to); err != nil {
+// sealAs lists a segment under another name, and moves it there.
+func (s *session) sealAs(seg *journal.Segment, r Rotation) error {
+	if err := s.checkTarget(r.To); err != nil {
 		return err
 	}
-	s.step(Step{Action: "move", Path: seg.Path, To: to})
-	return s.Disk.Remove(s.j.StatePath(movingMark))
+	return s.seal(func(other *journal.Segment) bool { return other == seg }, r.Compress, r.To)
 }

@@ -1,185 +1,339 @@
 package keep
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"jrnl/internal/copier"
+	"jrnl/internal/discover"
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/internal/guard"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
 
-const (
-	draftDir   = "drafts"
-	movingMark = "moving"
-)
+// A Sealing says how to seal.
+type Sealing struct {
+	Compress segment.Compression
+	// Apart makes a journal of its own of each file that may be another application's.
+	Apart bool
+	// IsArchive says that a journal without an active file is meant to have none.
+	IsArchive bool
+	// Confirm is asked where no active file stands beside segments that only their names vouch for.
+	Confirm func(question string) error
+}
 
 // Seal lists sealed segments in the manifest, checks those listed before, and
-// compresses them if asked to. If j is partial, it takes only j's segments. Where
-// no active file stands beside them, the names are weak evidence, and confirm is
-// asked. If Seal fails, every segment is intact, and a second call finishes the job.
-func (k *Keeper) Seal(j *journal.Journal, compression segment.Compression, confirm func(question string) error) error {
-	return k.with(j, func(s *session) error {
-		wanted := slices.DeleteFunc(slices.Clone(s.j.Sealed()), func(seg *journal.Segment) bool {
-			return j.Partial && !slices.ContainsFunc(j.Segments, func(named *journal.Segment) bool { return named.Path == seg.Path })
-		})
-		guessed := slices.IndexFunc(wanted, func(seg *journal.Segment) bool { return seg.Listed == nil && seg.Number() == 0 })
-		if guessed >= 0 && s.j.ActiveSegment() == nil && !k.DryRun {
-			question := fmt.Sprintf("there is no %s, so %s may be another application's active file", s.j.Active, wanted[guessed].Path)
-			if err := confirm(question); err != nil {
+// compresses them if asked to. If v is partial, it takes only v's segments. If Seal
+// fails, every segment is intact, and a second call finishes the job.
+func (k *Keeper) Seal(ctx context.Context, v *journal.View, how Sealing) error {
+	named := map[string]bool{}
+	for _, seg := range v.Segments {
+		named[seg.Path] = true
+	}
+	isWanted := func(seg *journal.Segment) bool { return !seg.Doubted && (!v.Partial || named[seg.Path]) }
+	return k.with(ctx, v, func(s *session) error {
+		if how.Apart {
+			if err := s.setApart(); err != nil {
 				return err
 			}
 		}
-		return s.seal(wanted, compression)
+		guessed := slices.IndexFunc(s.v.Sealed(), func(seg *journal.Segment) bool {
+			return isWanted(seg) && seg.Row == nil && seg.Number() == 0
+		})
+		if guessed >= 0 && s.v.ActiveSegment() == nil && !k.DryRun {
+			const question = "there is no %s, so %s may be another application's active file"
+			if err := how.Confirm(fmt.Sprintf(question, s.v.Active, s.v.Segments[guessed].Path)); err != nil {
+				return err
+			}
+		}
+		if err := s.markArchive(how.IsArchive); err != nil {
+			return err
+		}
+		unsettled := s.judgeListing(!how.Apart)
+		return cmp.Or(s.seal(isWanted, how.Compress, ""), unsettled)
 	})
 }
 
-// A packing is a compressed copy that waits for its segment to be listed.
-type packing struct {
-	seg   *journal.Segment
-	draft *durable.Draft
+// judgeListing warns of files that sealing leaves out, and returns the first that makes it fail.
+func (s *session) judgeListing(failsInDoubt bool) (first error) {
+	for _, f := range s.v.Findings {
+		switch {
+		case f.Severity == journal.SeverityError, f.Code == journal.SegmentOrder && failsInDoubt:
+			first = cmp.Or(first, error(f))
+		case s.Read.Report != nil && f.Code != journal.SegmentOrder:
+			s.Read.Report(f)
+		}
+	}
+	return first
 }
 
-// seal goes on past a segment that is damaged or busy, and returns the first such error.
-func (s *session) seal(segments []*journal.Segment, compression segment.Compression) error {
-	m, err := s.manifest()
-	if err != nil {
+func (s *session) markArchive(isArchive bool) error {
+	m := s.v.Manifest
+	if !isArchive || m == nil || m.WithoutActive || s.v.ActiveSegment() != nil || s.v.BadManifest() != nil {
+		return nil //nolint:nilerr // sealing reports a bad manifest
+	}
+	s.upgrade(m)
+	m.WithoutActive = true
+	if err := s.save(m); err != nil {
 		return err
 	}
-	var refused error
-	var waiting []packing
-	defer func() {
-		for _, p := range waiting {
-			p.draft.Discard()
-		}
-	}()
-	var waitingBytes int64
-	var added bool
-	for i, seg := range segments {
-		wasListed := seg.Listed != nil
-		draft, err := s.examine(seg, compression)
-		if err != nil && fault.Of(err).Kind != fault.Damage && !isBusy(err) {
-			return err
-		}
-		refused, added = cmp.Or(refused, err), added || !wasListed && seg.Listed != nil
-		if draft != nil {
-			waiting, waitingBytes = append(waiting, packing{seg, draft}), waitingBytes+seg.Size()
-		}
-		// Saving the manifest for each of many small segments would take quadratic time.
-		if i == len(segments)-1 || waitingBytes > 256<<20 {
-			if err := s.publish(m, added, waiting, compression); err != nil {
-				return err
-			}
-			waiting, waitingBytes, added = nil, 0, false
+	return s.refresh()
+}
+
+// setApart gives a manifest to each file that its name alone would make a segment of
+// another journal. That settles it.
+func (s *session) setApart() (err error) {
+	var files []*journal.Segment
+	for _, seg := range s.v.Segments {
+		looksSealed := !seg.Sealed && s.v.Manifest == nil && discover.Parse(seg.FileName()).IsSealed()
+		if seg.Doubted || looksSealed {
+			files = append(files, seg)
 		}
 	}
-	if m.Head() != "" {
-		if s.Heads == nil {
-			s.Heads = map[string]string{}
+	for _, seg := range files {
+		m := journal.Manifest{Active: seg.FileName(), WithoutActive: seg.Path != seg.PlainPath()}
+		m.Upgrade()
+		path := filepath.Join(s.v.Dir, discover.Stem(m.Active)+discover.ManifestExt)
+		data, err := m.Encode()
+		if err == nil && !s.DryRun {
+			err = s.Disk.Create(path, bytes.NewReader(data), s.perm)
 		}
-		s.Heads[s.j.ManifestPath()] = m.Head()
+		if err != nil {
+			return err
+		}
+		s.done(Step{Action: "separate", Path: seg.Path, To: path})
+	}
+	if len(files) > 0 {
+		s.v, err = s.v.Reopen(s.ctx)
+	}
+	return err
+}
+
+// A batch is segments that have been examined, and wait for one commit.
+type batch struct {
+	manifest  *journal.Manifest
+	steps     []Step
+	isChanged bool
+	staged    int64 // bytes of the segments whose replacements are staged
+	hasStaged bool
+}
+
+// seal goes on past a segment that is damaged or busy, and returns the first such
+// error. With a path in to, it moves the one wanted segment there.
+func (s *session) seal(isWanted func(*journal.Segment) bool, c segment.Compression, to string) (refused error) {
+	// Committing each of many small segments would take quadratic time.
+	const maxStaged = 256 << 20
+	for seen, isDone := map[string]bool{}, false; !isDone; {
+		m, err := s.manifest()
+		if err != nil {
+			return err
+		}
+		b := &batch{manifest: m, isChanged: s.upgrade(m) && s.v.Manifest != nil}
+		isDone = true
+		for _, seg := range s.v.Sealed() {
+			if seen[seg.Path] || !isWanted(seg) {
+				continue
+			}
+			if b.staged > maxStaged {
+				isDone = false
+				break
+			}
+			seen[seg.Path], seen[seg.Path+c.Ext()] = true, true
+			err := s.examine(b, seg, c, to)
+			if err != nil && exit.Of(err).Kind != exit.Damage && !guard.IsBusy(err) {
+				return err
+			}
+			refused = cmp.Or(refused, err)
+		}
+		if err := s.publish(b); err != nil {
+			return err
+		}
 	}
 	return refused
 }
 
-func isBusy(err error) bool {
-	_, busy := errors.AsType[*segment.BusyError](err)
-	return busy
-}
-
-// examine checks a segment and gives it its record. In the same pass it makes a
-// compressed copy, if one is due.
-func (s *session) examine(seg *journal.Segment, compression segment.Compression) (draft *durable.Draft, err error) {
-	taken, _ := os.Lstat(seg.Path + compression.Ext()) // names that shift may have brought another segment there
-	packs := taken == nil && seg.Path == seg.PlainPath() && !seg.Missing
-	if seg.Listed == nil && s.j.Manifest != nil && slices.ContainsFunc(s.j.Segments, func(other *journal.Segment) bool { return other.Missing && other.Path == seg.PlainPath() }) {
-		return nil, fault.Damage.New("%s has the name of a listed segment, but not its content", seg.Path).WithHint("jrnl verify shows more")
-	}
-	if seg.Listed != nil && !packs {
-		return nil, s.check(seg)
-	}
-	if err := s.checkIdle(seg); err != nil {
-		return nil, err
-	}
-	p := pass{compression: compression}
-	if seg.Listed != nil {
-		p.tolerates = isCosmetic
-	}
-	if !s.DryRun {
-		// The producer may never have synced what is about to be vouched for.
-		if err := seg.With(func(f *segment.File) error { return s.Disk.Sync(f.OS()) }); err != nil {
-			return nil, err
-		}
-		if packs {
-			if draft, err = s.draft(draftDir, filepath.Base(seg.Path)+compression.Ext()); err != nil {
-				return nil, err
-			}
-			p.out = draft
-		}
-	}
-	content, _, err := p.run(seg, s.Read)
+func (s *session) publish(b *batch) (err error) {
+	m := b.manifest
+	m.Segments = s.rows(m)
 	switch {
-	case err != nil:
-	case seg.Listed == nil:
-		seg.Listed = &journal.Record{File: filepath.Base(seg.PlainPath()), Content: content, SealedAt: now()}
-		s.step(Step{Action: "seal", Path: seg.Path, Entries: content.Entries, Bytes: content.Bytes})
-	case seg.Listed.Content != content:
-		err = seg.Changed().Fault()
+	case b.hasStaged:
+		err = s.commit(m, nil)
+	case b.isChanged:
+		err = s.save(m)
 	}
-	if err == nil && packs && s.DryRun {
-		s.step(Step{Action: "compress", Path: seg.Path, To: seg.Path + compression.Ext()})
+	if err != nil {
+		return err
 	}
-	if draft != nil && err == nil {
-		err = draft.Sync()
-	}
-	if draft != nil && err != nil {
-		draft.Discard()
-		return nil, err
-	}
-	return draft, err
-}
-
-// draft starts a file in one of the journal's state directories.
-func (s *session) draft(dir, name string) (*durable.Draft, error) {
-	if err := s.Disk.Mkdir(s.j.StatePath(dir), s.perm); err != nil {
-		return nil, err
-	}
-	return s.Disk.Draft(s.j.StatePath(dir, name), s.perm)
-}
-
-// publish saves the manifest, and only then puts compressed copies in place of their segments.
-func (s *session) publish(m *journal.Manifest, changed bool, waiting []packing, compression segment.Compression) error {
-	if changed {
-		m.Segments = s.records()
-		if err := s.save(m); err != nil {
-			return err
+	s.done(b.steps...)
+	if m.Head() != "" {
+		if s.Heads == nil {
+			s.Heads = map[string]string{}
 		}
-	}
-	for _, p := range waiting {
-		packed := p.seg.Path + compression.Ext()
-		if err := p.draft.Create(packed); err != nil {
-			return err
-		}
-		if err := s.removeIdle(p.seg); err != nil {
-			return err
-		}
-		s.step(Step{Action: "compress", Path: p.seg.Path, To: packed})
+		s.Heads[s.v.ManifestPath()] = m.Head()
 	}
 	return nil
 }
 
-// records returns the records of the pruned and the listed segments, in order.
-func (s *session) records() []*journal.Record {
-	records := slices.Clone(s.j.Pruned())
-	for _, seg := range s.j.Segments {
-		if seg.Listed != nil {
-			records = append(records, seg.Listed)
+// examine checks a segment and gives it its row. In the same pass it stages a
+// compressed copy, if one is due.
+func (s *session) examine(b *batch, seg *journal.Segment, c segment.Compression, to string) (err error) {
+	if to == "" && !s.mayCompress(seg, c) {
+		c = segment.None
+	}
+	if seg.Row != nil && c == segment.None && (seg.Missing || seg.Row.Stored.Bytes == seg.Size() && seg.Row.Stored.XXH128 != "") {
+		return seg.Check(s.ctx, journal.HashListed)
+	}
+	row := journal.Row{File: seg.FileName(), SealedAt: Now()}
+	if seg.Row != nil {
+		row = *seg.Row
+	}
+	if to != "" {
+		if row.File, err = s.fromManifest(to); err != nil {
+			return err
 		}
 	}
-	return records
+	if err := s.readIn(b.manifest, seg, &row, c); err != nil {
+		return err
+	}
+	if err := s.supersede(b, seg, &row, c, to); err != nil {
+		return err
+	}
+	if seg.Row == nil {
+		b.steps = append(b.steps, Step{Action: "seal", Path: seg.Path, Entries: row.Entries, Bytes: row.Bytes})
+		seg.Row = new(journal.Row)
+	}
+	if to != "" {
+		b.steps = append(b.steps, Step{Action: "move", Path: seg.Path, To: to})
+	}
+	if path := cmp.Or(to, seg.Path); c != segment.None {
+		b.steps = append(b.steps, Step{Action: "compress", Path: path, To: path + c.Ext()})
+	}
+	*seg.Row, b.isChanged = row, true
+	return nil
+}
+
+func (s *session) mayCompress(seg *journal.Segment, c segment.Compression) bool {
+	if c == segment.None || seg.Missing || seg.Path != seg.PlainPath() {
+		return false
+	}
+	if isLink(seg.Path) || !isUnder(realPath(seg.Path), s.v.Dir) {
+		s.notef("%s is a link, or lies outside the journal's directory, so it is not compressed", seg.Path)
+		return false
+	}
+	packed := seg.Path + c.Ext()
+	if _, err := os.Lstat(packed); err != nil || seg.Row != nil && s.isWholeCopy(packed, seg) {
+		return true
+	}
+	s.notef("%s is in the way, so %s is not compressed", packed, seg.Path)
+	return false
+}
+
+// isWholeCopy reports whether the file at path has all of a listed segment, as after gzip -k.
+func (s *session) isWholeCopy(path string, seg *journal.Segment) bool {
+	alone, err := journal.Open(s.ctx, path, journal.Options{})
+	if err != nil || !slices.Contains(seg.Copies, path) {
+		return false
+	}
+	holds, _ := alone.Segments[0].Holds(s.ctx, seg.Row.Content) // what cannot be read is not whole
+	return holds
+}
+
+// fromManifest returns a path as a row has it.
+func (s *session) fromManifest(path string) (string, error) {
+	dir, err1 := filepath.Abs(s.v.Dir)
+	abs, err2 := filepath.Abs(path)
+	file, err3 := filepath.Rel(dir, abs)
+	return filepath.ToSlash(file), cmp.Or(err1, err2, err3)
+}
+
+// readIn fills in a row's content and hashes. With a compression, it stages a copy.
+func (s *session) readIn(m *journal.Manifest, seg *journal.Segment, row *journal.Row, c segment.Compression) (err error) {
+	copying := copier.Copy{Read: s.Read, Compression: c}
+	var changed error
+	if copying.Read.OnDamage = journal.StopAtBlemish; seg.Row != nil { // then only a change counts
+		copying.Read.OnDamage = journal.Deliver
+		copying.Read.Report = func(f *journal.Finding) { changed = f }
+	}
+	if seg.Row == nil || c != segment.None {
+		if err := s.checkSettled(seg); err != nil {
+			return err
+		}
+	}
+	var draft *durable.Draft
+	if c != segment.None && !s.DryRun {
+		if draft, err = s.draftOf(m, seg, row, c); err != nil {
+			return err
+		}
+		defer draft.Discard()
+		copying.Out = draft
+	}
+	if err := copying.Unchanged(s.ctx, seg); err != nil || changed != nil {
+		return cmp.Or(err, changed)
+	}
+	if seg.Row != nil && copying.Source != seg.Row.Content { // some of it could not be read
+		return cmp.Or(seg.Check(s.ctx, journal.HashListed), error(exit.Damage.New("%s cannot be read in full", seg.Path)))
+	}
+	row.Content, row.Stored = copying.Source, copying.SourceStored
+	if draft == nil {
+		return nil
+	}
+	if _, row.Stored, err = copying.Finish(); err != nil {
+		return err
+	}
+	return draft.Keep()
+}
+
+// checkSettled makes sure that nobody writes a segment, and syncs it: the producer
+// may never have synced what is about to be vouched for.
+func (s *session) checkSettled(seg *journal.Segment) error {
+	return withFile(s.ctx, seg, func(f *guard.File) error {
+		err := s.CheckIdle(f)
+		if err == nil && f.Size() != seg.Size() {
+			err = &guard.BusyError{Path: seg.Path}
+		}
+		if err != nil || s.DryRun {
+			return err
+		}
+		return s.Disk.Sync(f.OS)
+	})
+}
+
+func (s *session) draftOf(m *journal.Manifest, seg *journal.Segment, r *journal.Row, c segment.Compression) (*durable.Draft, error) {
+	path, err := s.stagedPath(m, r, c)
+	if err != nil {
+		return nil, err
+	}
+	perm, err := PermLike(seg)
+	if err != nil {
+		return nil, err
+	}
+	return s.Disk.Draft(path, perm)
+}
+
+// supersede notes in a row that its segment is compressed or moved.
+func (s *session) supersede(b *batch, seg *journal.Segment, row *journal.Row, c segment.Compression, to string) (err error) {
+	if c == segment.None && to == "" || s.DryRun {
+		return nil
+	}
+	if c == segment.None {
+		var path string
+		if path, err = s.stagedPath(b.manifest, row, c); err == nil {
+			err = s.Disk.Link(seg.Path, path)
+		}
+	} else if slices.Contains(seg.Copies, seg.Path+c.Ext()) {
+		err = s.Disk.Remove(seg.Path + c.Ext())
+	}
+	if err != nil {
+		return err
+	}
+	row.Supersedes, err = seg.AsFormer(s.ctx)
+	b.staged, b.hasStaged = b.staged+seg.Size(), true
+	return err
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 )
 
 // A Write is one request. Its key is the same however often it is sent.
@@ -102,9 +102,9 @@ func (s *server) judge(a *answer, routed bool) error {
 	case status == http.StatusConflict, status == http.StatusPreconditionFailed:
 		r.Reason = "conflict"
 	case status < 400:
-		return fault.IO.New("the target is wrong: %w, and jrnl follows no redirect", said).WithHint("it points to %q", s.scrub(a.header.Get("Location")))
+		return exit.IO.New("the target is wrong: %w, and jrnl follows no redirect", said).WithHint("it points to %q", s.scrub(a.header.Get("Location")))
 	case !routed && status >= http.StatusForbidden && status <= http.StatusMethodNotAllowed:
-		return fault.IO.New("the target is wrong: %w", said).WithHint("a collector's URL ends in /journals/NAME; nothing was set aside")
+		return exit.IO.New("the target is wrong: %w", said).WithHint("a collector's URL ends in /journals/NAME; nothing was set aside")
 	}
 	return r
 }

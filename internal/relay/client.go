@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"jrnl/internal/config"
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 )
 
 // UserHeader names the user: in a request the one that the token must be of, and
@@ -48,9 +48,9 @@ func parseURL(target string) (*url.URL, error) {
 	u, err := url.Parse(target)
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return nil, fault.Usage.New("this is not a URL like https://host/journals/NAME")
+		return nil, exit.Usage.New("this is not a URL like https://host/journals/NAME")
 	case u.User != nil:
-		return nil, fault.Usage.New("a URL is stored and printed, so it must not hold a password").WithHint("use JRNL_TOKEN or --token-file")
+		return nil, exit.Usage.New("a URL is stored and printed, so it must not hold a password").WithHint("use JRNL_TOKEN or --token-file")
 	}
 	u.Fragment, u.Host = "", strings.ToLower(u.Host)
 	return u, nil
@@ -67,7 +67,7 @@ func newClient(target string, opts ClientOptions) (c *client, err error) {
 		pem, err := os.ReadFile(opts.CAFile)
 		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
 		if err != nil || !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.Config.New("%s cannot be read as PEM certificates", opts.CAFile)
+			return nil, exit.Config.New("%s cannot be read as PEM certificates", opts.CAFile)
 		}
 	}
 	// A redirect could take the token, and the entries, anywhere.
@@ -85,9 +85,9 @@ func (c *client) readToken() error {
 	}
 	switch c.Token = strings.TrimSpace(c.Token); {
 	case strings.ContainsFunc(c.Token, isNotVisible):
-		return fault.Usage.New("the token holds spaces, or characters that no header can")
+		return exit.Usage.New("the token holds spaces, or characters that no header can")
 	case c.Token != "" && c.base.Scheme == "http" && !IsLoopback(c.base.Hostname()):
-		return fault.Usage.New("a token travels over plain HTTP only to loopback").WithHint("use https://%s", c.base.Host)
+		return exit.Usage.New("a token travels over plain HTTP only to loopback").WithHint("use https://%s", c.base.Host)
 	}
 	return nil
 }
@@ -126,7 +126,7 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	}
 	response, err := c.http.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return nil, fault.IO.New("%w", err).WithHint("check the URL; --ca-file names a certificate authority of your own")
+		return nil, exit.IO.New("%w", err).WithHint("check the URL; --ca-file names a certificate authority of your own")
 	} else if err != nil {
 		return nil, fmt.Errorf("%w from %s: %s", errNoAnswer, c.base.Host, c.scrub(errors.Unwrap(err).Error()))
 	}

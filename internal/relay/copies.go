@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 )
 
 const (

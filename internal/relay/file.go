@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 // Resolve returns the one name of a file that need not exist yet, so that no link
@@ -28,15 +28,17 @@ func Resolve(path string) (string, error) {
 
 // A fileSink is the sink for a journal file.
 type fileSink struct {
-	open func() (*segment.Writer, error)
+	open func() (*journal.Writer, error)
 
-	writer  *segment.Writer
-	batch   segment.Batch
+	writer  *journal.Writer
+	batch   journal.Batch
 	decoder logentry.Decoder
 }
 
 func newFileSink(path string, k *keep.Keeper, mended func(keep.Step)) *fileSink {
-	return &fileSink{open: func() (*segment.Writer, error) { return k.OpenWriter(path, keep.ForEver, mended) }}
+	// A batch that is under way is finished, even if the relay is told to stop.
+	open := func() (*journal.Writer, error) { return k.OpenWriter(context.Background(), path, true, mended) }
+	return &fileSink{open: open}
 }
 
 func (f *fileSink) send(_ context.Context, writes []Write) (err error) {
@@ -46,7 +48,9 @@ func (f *fileSink) send(_ context.Context, writes []Write) (err error) {
 		if err := f.decoder.Decode(writes[i].Body, &e); err != nil {
 			return err
 		}
-		f.batch.Add(&e)
+		if err := f.batch.Add(&e); err != nil {
+			return err
+		}
 	}
 	if f.writer == nil {
 		f.writer, err = f.open()
@@ -54,7 +58,7 @@ func (f *fileSink) send(_ context.Context, writes []Write) (err error) {
 	if err == nil {
 		_, err = f.writer.Write(&f.batch)
 	}
-	if busy, ok := errors.AsType[*segment.BusyError](err); ok && !busy.Unsure || errors.Is(err, segment.ErrLocked) {
+	if errors.Is(err, journal.ErrWriting) || errors.Is(err, journal.ErrLocked) {
 		return &delay{Connection: Retrying, err: err}
 	}
 	return err

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 )
 
 // Format is the format number of the outboxes, and the offline copies, that this build writes.
@@ -69,7 +69,7 @@ type Outbox struct {
 	Connection Connection `json:"state"`
 	Since      time.Time  `json:"since"`
 
-	journal *journal.Journal
+	journal *journal.View
 	dir     string
 	disk    durable.Disk
 	perm    durable.Perm
@@ -77,7 +77,7 @@ type Outbox struct {
 }
 
 // Outboxes returns the outboxes of a journal.
-func Outboxes(j *journal.Journal, disk durable.Disk) (all []*Outbox, err error) {
+func Outboxes(j *journal.View, disk durable.Disk) (all []*Outbox, err error) {
 	entries, err := os.ReadDir(j.StatePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -96,7 +96,7 @@ func Outboxes(j *journal.Journal, disk durable.Disk) (all []*Outbox, err error) 
 }
 
 // Cursors returns how far each outbox of a journal has delivered, by target.
-func Cursors(j *journal.Journal) (map[string]journal.Cursor, error) {
+func Cursors(j *journal.View) (map[string]journal.Cursor, error) {
 	all, err := Outboxes(j, durable.Disk{})
 	cursors := map[string]journal.Cursor{}
 	for _, o := range all {
@@ -116,10 +116,10 @@ func readJSON(path string, v any) error {
 	}
 	var head struct{ Format int }
 	if err = json.Unmarshal(data, &head); head.Format > Format {
-		return fault.IO.New("%s has format %d, and this jrnl reads up to %d", path, head.Format, Format).WithHint("upgrade jrnl")
+		return exit.IO.New("%s has format %d, and this jrnl reads up to %d", path, head.Format, Format).WithHint("upgrade jrnl")
 	}
 	if err = cmp.Or(err, json.Unmarshal(data, v)); err != nil || head.Format < 1 {
-		return fault.Damage.New("%s is damaged", path).WithHint("restore it from a backup; a new outbox would deliver all again, under new keys")
+		return exit.Damage.New("%s is damaged", path).WithHint("restore it from a backup; a new outbox would deliver all again, under new keys")
 	}
 	return nil
 }
@@ -134,14 +134,14 @@ func (o *Outbox) writeJSON(name string, v any) error {
 
 func (o *Outbox) load() error {
 	path := filepath.Join(o.dir, stateFile)
-	info, err := os.Stat(path)
+	perm, err := durable.PermOf(path)
 	if err = cmp.Or(err, readJSON(path, o)); err != nil {
 		return err
 	}
-	o.perm = durable.PermOf(info)
+	o.perm = perm
 	for _, r := range o.Routes {
 		if err := r.compile(); err != nil {
-			return fault.Damage.New("%s: %w", path, err)
+			return exit.Damage.New("%s: %w", path, err)
 		}
 	}
 	noted, _ := os.ReadFile(filepath.Join(o.dir, progressFile)) // without it, some entries are sent again

@@ -8,14 +8,13 @@ import (
 	"strconv"
 
 	"jrnl/internal/config"
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
-// A draft is a write that still lacks its ordinal, which only the commit knows.
+// A draft is a write that still lacks its ordinal, which is known only in its turn.
 type draft struct {
 	Write
 	nth     int64 // among the block's entries, from 1
@@ -31,18 +30,20 @@ type preparer struct {
 	outbox *Outbox
 	match  journal.Matcher
 	picker filter.Picker
-	commit func(at journal.Place, entries int64, drafts []draft) error
 
 	unrouted map[[2]string]bool
-	entries  int64
-	drafts   []draft
-	bodies   []byte
+
+	// Of the block:
+	block   *journal.Block
+	entries int64
+	drafts  []draft
+	bodies  []byte
 }
 
-func (o *Outbox) preparers(commit func(journal.Place, int64, []draft) error) (func() journal.Worker, error) {
+func (o *Outbox) preparers() (func() func(*journal.Block) *preparer, error) {
 	f, err := o.Filters.Compile(o.Created)
-	return func() journal.Worker {
-		return &preparer{outbox: o, match: f.NewMatcher(), commit: commit, unrouted: map[[2]string]bool{}}
+	return func() func(*journal.Block) *preparer {
+		return (&preparer{outbox: o, match: f.NewMatcher(), unrouted: map[[2]string]bool{}}).prepareBlock
 	}, err
 }
 
@@ -55,16 +56,22 @@ const (
 // blankKey is a JSON string that holds room for a key. No line has its NULs.
 var blankKey = []byte(`"` + string(make([]byte, keySize)) + `"`)
 
-// Entry counts only an entry that the cursor will pass, so that ordinals stay true after an error.
-func (p *preparer) Entry(b *segment.Block) error {
-	err := p.prepare(b)
-	if err == nil {
-		p.entries++
+// prepareBlock counts only the entries that the cursor will pass, so that ordinals stay true after an error.
+func (p *preparer) prepareBlock(b *journal.Block) *preparer {
+	p.block, p.entries, p.drafts = b, 0, p.drafts[:0]
+	// The bodies may wait for a batch to fill, so they are not reused.
+	p.bodies = make([]byte, 0, len(p.bodies)+len(p.bodies)/16)
+	for b.Next() {
+		err := p.prepare(b)
+		if err == nil {
+			p.entries++
+		}
+		b.Fail(err)
 	}
-	return err
+	return p
 }
 
-func (p *preparer) prepare(b *segment.Block) error {
+func (p *preparer) prepare(b *journal.Block) error {
 	l := &b.Line
 	if ok, err := p.match(b); !ok {
 		return err
@@ -98,19 +105,12 @@ func (p *preparer) checkSpelling(e *logentry.Entry) error {
 	}
 	for _, r := range p.outbox.Routes {
 		if config.Alike(r.Action, name[1]) && (r.Model == "" || config.Alike(r.Model, name[0])) {
-			return fault.Config.New("the route is for %q, and the journal spells it %q", r.Action, name[1]).
+			return exit.Config.New("the route is for %q, and the journal spells it %q", r.Action, name[1]).
 				WithHint("correct the routes file, and end this outbox with jrnl outbox close --discard")
 		}
 	}
 	p.unrouted[name] = true
 	return nil
-}
-
-func (p *preparer) Commit(at journal.Place) error {
-	err := p.commit(at, p.entries, p.drafts)
-	// The bodies may wait for a batch to fill, so they are not reused.
-	p.entries, p.drafts, p.bodies = 0, p.drafts[:0], make([]byte, 0, len(p.bodies)+len(p.bodies)/16)
-	return err
 }
 
 // number gives a draft its id and its key.

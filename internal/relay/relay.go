@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/keep"
-	"jrnl/pkg/segment"
+	"jrnl/pkg/journal"
 )
 
 // Options say how a relay runs.
@@ -62,22 +61,15 @@ type relay struct {
 }
 
 // Run delivers what a journal's outbox has not, and returns what is left. With
-// Follow it goes on until ctx ends. It takes over j.
-func Run(ctx context.Context, j *journal.Journal, opts Options) (status *Status, err error) {
-	r, end, err := start(j, opts)
+// Follow it goes on until ctx ends.
+func Run(ctx context.Context, j *journal.View, opts Options) (status *Status, err error) {
+	r, end, err := start(ctx, j, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer end()
-	// What is written from now on is for the next pass, and does not count as waiting.
-	before, err := j.Relist()
-	if err != nil {
-		return nil, err
-	}
-	defer before.Close()
-
+	// What was written after j was listed is for the next pass, and does not count as waiting.
 	err = r.run(ctx)
-	r.outbox.journal = before
 	waits, isDelay := errors.AsType[*delay](err)
 	if isDelay || ctx.Err() != nil {
 		err = nil
@@ -85,13 +77,13 @@ func Run(ctx context.Context, j *journal.Journal, opts Options) (status *Status,
 	if err := cmp.Or(err, r.checkpoint(true)); err != nil {
 		return nil, err
 	}
-	if status, err = r.outbox.status(r.Keeper.Read, 0, isDelay || ctx.Err() != nil); isDelay && err == nil {
+	if status, err = r.outbox.status(context.WithoutCancel(ctx), r.Keeper.Read, 0, isDelay || ctx.Err() != nil); isDelay && err == nil {
 		status.Cause = waits.Error()
 	}
 	return status, err
 }
 
-func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
+func start(ctx context.Context, j *journal.View, opts Options) (r *relay, end func(), err error) {
 	r = &relay{Options: opts, setAside: map[string]bool{}}
 	if r.Now == nil {
 		r.Now, r.Sleep = time.Now, journal.Sleep
@@ -111,7 +103,7 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	o, unlock, err := open(j, r.Terms, r.Keeper.Disk, r.Now())
+	o, unlock, err := open(ctx, j, r.Terms, r.Keeper.Disk, r.Now())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -119,13 +111,15 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 		r.server.User = o.User
 	}
 	if o.Ordinal == 0 && r.Warn != nil {
-		for _, gap := range j.Gaps() {
-			r.Warn("the target will lack part of the history: " + gap)
+		for _, gap := range j.Gaps(ctx) {
+			r.Warn("the target will lack part of the history: " + gap.Error())
 		}
 	}
 	r.outbox, r.ordinal, r.saved, r.savedAt = o, o.Ordinal, o.place, r.Now()
-	r.follower = journal.Follow(j, o.Cursor, r.Keeper.Read)
-	r.follower.Measure, r.follower.Passed = r.measure, r.passed
+	r.follower = j.NewFollower(o.Cursor)
+	// What has been sent cannot be taken back.
+	r.follower.ReadOptions, r.follower.Durable = r.Keeper.Read, true
+	r.follower.Need, r.follower.CheckFirst = journal.Accounted, true
 	end = func() {
 		_ = r.progress.Close() // it is never relied on
 		r.follower.Close()
@@ -136,7 +130,7 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 		r.progress, err = os.OpenFile(filepath.Join(o.dir, progressFile), os.O_WRONLY, 0)
 	}
 	if o.Routes != nil && r.Batch > 0 {
-		err = fault.Usage.New("routes make one request of each entry, so they need a URL, and no --batch")
+		err = exit.Usage.New("routes make one request of each entry, so they need a URL, and no --batch")
 	}
 	if err != nil {
 		end()
@@ -145,17 +139,12 @@ func start(j *journal.Journal, opts Options) (r *relay, end func(), err error) {
 }
 
 func (r *relay) run(ctx context.Context) error {
-	newWorker, err := r.outbox.preparers(func(at journal.Place, entries int64, drafts []draft) error { return r.commit(ctx, at, entries, drafts) })
-	for err == nil {
-		if err = r.resend(ctx); err != nil {
-			break
+	newWorker, err := r.outbox.preparers()
+	for ctx = r.Keeper.Disk.Into(ctx); err == nil; {
+		if err = r.resend(ctx); err == nil {
+			err = r.pass(ctx, newWorker)
 		}
-		var sending sendError
-		if err = r.follower.Poll(newWorker); errors.As(err, &sending) {
-			return sending.error
-		}
-		// Damage ends the reading, but what came before it is still delivered.
-		if err = cmp.Or(r.flush(ctx, place{r.follower.Cursor(), r.ordinal}), err, r.checkpoint(true)); err != nil || !r.Follow {
+		if err != nil || !r.Follow {
 			break
 		}
 		err = r.Sleep(ctx, 2*journal.PollInterval)
@@ -163,23 +152,26 @@ func (r *relay) run(ctx context.Context) error {
 	return err
 }
 
-// A sendError comes from the target, and not from the journal.
-type sendError struct{ error }
-
-// measure lets only whole, durable lines out. The lock keeps out a write that may yet be rolled back.
-func (r *relay) measure(s *journal.Segment, f *segment.File, measure func() error) error {
-	unlock, err := r.Keeper.LockActive(s.Journal.Active, r.outbox.perm)
-	if err != nil {
+// pass delivers what is new. Damage ends the reading, but what came before it is still delivered.
+func (r *relay) pass(ctx context.Context, newWorker func() func(*journal.Block) *preparer) (readErr error) {
+	for p, err := range journal.Poll(ctx, r.follower, newWorker) {
+		if readErr = err; err != nil {
+			break
+		}
+		if err := r.take(ctx, p); err != nil {
+			return err
+		}
+	}
+	if err := r.flush(ctx, place{r.follower.Cursor(), r.ordinal}); err != nil {
 		return err
 	}
-	err = measure()
-	unlock()
-	return cmp.Or(err, r.Keeper.Disk.Sync(f.OS()))
+	return cmp.Or(readErr, r.checkpoint(true))
 }
 
-func (r *relay) commit(ctx context.Context, at journal.Place, entries int64, drafts []draft) error {
-	for i := range drafts {
-		d, ordinal := &drafts[i], r.ordinal+drafts[i].nth
+// take queues the writes of one block, and delivers each batch that fills.
+func (r *relay) take(ctx context.Context, p *preparer) error {
+	for i := range p.drafts {
+		d, ordinal := &p.drafts[i], r.ordinal+p.drafts[i].nth
 		var err error
 		switch r.outbox.number(d, ordinal); {
 		case r.setAside[d.ID]:
@@ -189,17 +181,13 @@ func (r *relay) commit(ctx context.Context, at journal.Place, entries int64, dra
 			r.queue, r.queued = append(r.queue, d.Write), r.queued+len(d.Body)
 		}
 		if err == nil && (len(r.queue) >= r.Batch || r.queued >= maxBatchBytes) {
-			err = r.flush(ctx, place{r.follower.CursorAfter(at, d.index, d.end), ordinal})
+			err = r.flush(ctx, place{p.block.CursorAfter(d.index, d.end), ordinal})
 		}
 		if err != nil {
-			return sendError{err}
+			return err
 		}
 	}
-	r.ordinal += entries
-	return nil
-}
-
-func (r *relay) passed() error {
+	r.ordinal += p.entries
 	if len(r.queue) == 0 {
 		r.outbox.place = place{r.follower.Cursor(), r.ordinal}
 	}

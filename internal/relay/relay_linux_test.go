@@ -23,8 +23,8 @@ import (
 
 	"jrnl/internal/durable"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
@@ -120,7 +120,7 @@ func (s *stage) run() string {
 		return nil
 	}
 	s.opts.Event = func(e Event) error { s.note(cmp.Or(e.Reason, e.Event)); return nil }
-	j, err := journal.At(s.active)
+	j, err := journal.At(context.Background(), s.active, journal.Options{})
 	check(s.t, err)
 	if _, err := Run(ctx, j, s.opts); err != nil {
 		s.note(strings.Split(err.Error(), ":")[0])
@@ -181,10 +181,9 @@ func TestVariantsOfTheTable(t *testing.T) {
 	s = newStage(t, 2, "422", "422", "503")
 	s.opts.Batch, s.opts.Follow = 2, false
 	expect(s, "12 1 refused 2 retrying")
-	j, err := journal.At(s.active)
+	j, err := journal.At(context.Background(), s.active, journal.Options{})
 	all, listErr := Outboxes(j, durable.Disk{})
 	check(t, err, listErr, all[0].Discard(all[0].ID[:4]+"-1"))
-	j.Close()
 	expect(s, "12 1 refused 2 retrying 2 online sent")
 
 	// One pass stops at the first delay, and the next takes up there.

@@ -12,8 +12,8 @@ import (
 	"net/url"
 	"time"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
+	"jrnl/pkg/journal"
 )
 
 // CursorTrailer is how a collector tells where an answer ended.
@@ -46,18 +46,18 @@ func (r *Remote) urlWith(query url.Values) string {
 func (c *client) readError(a *answer, err error) error {
 	switch {
 	case errors.Is(err, errNoAnswer):
-		return fault.Offline.New("%w", err)
+		return exit.Offline.New("%w", err)
 	case err != nil:
 		return err
 	}
-	kind := map[int]fault.Kind{
-		http.StatusNotFound: fault.NoJournal, http.StatusBadRequest: fault.Usage, http.StatusUnprocessableEntity: fault.Damage,
-		http.StatusUnauthorized: fault.Offline, http.StatusTooManyRequests: fault.Offline,
+	kind := map[int]exit.Kind{
+		http.StatusNotFound: exit.NoJournal, http.StatusBadRequest: exit.Usage, http.StatusUnprocessableEntity: exit.Damage,
+		http.StatusUnauthorized: exit.Offline, http.StatusTooManyRequests: exit.Offline,
 	}[a.status]
 	if a.status >= 500 {
-		kind = fault.Offline
+		kind = exit.Offline
 	}
-	return cmp.Or(kind, fault.IO).New("%s answered %s", c.base.Host, a.refusal().Message)
+	return cmp.Or(kind, exit.IO).New("%s answered %s", c.base.Host, a.refusal().Message)
 }
 
 // A stallGuard gives up on a body that stops coming.
@@ -72,7 +72,7 @@ func (g stallGuard) Read(p []byte) (int, error) {
 	defer g.timer.Stop()
 	n, err := g.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = fault.Offline.New("the answer broke off: %w", err)
+		err = exit.Offline.New("the answer broke off: %w", err)
 	}
 	return n, err
 }
@@ -117,7 +117,7 @@ func (r *Remote) Read(ctx context.Context, query url.Values, offline bool, stale
 	}
 	data, at, found := r.copies.find(r.urlWith(query))
 	if !found {
-		return fault.Offline.New("%w, and this query has no offline copy", err).WithHint("a query is kept once it has been answered with --offline")
+		return exit.Offline.New("%w, and this query has no offline copy", err).WithHint("a query is kept once it has been answered with --offline")
 	}
 	stale(at)
 	return use(bytes.NewReader(data))
@@ -136,7 +136,7 @@ func (r *Remote) Poll(ctx context.Context, query url.Values, after journal.Curso
 		return nil, after, err
 	}
 	if next, err = journal.ParseCursor(trailer.Get(CursorTrailer)); err != nil {
-		return nil, after, fault.IO.New("%s sent no cursor, so it cannot be followed", r.base.Host).WithHint("a proxy must pass HTTP trailers on")
+		return nil, after, exit.IO.New("%s sent no cursor, so it cannot be followed", r.base.Host).WithHint("a proxy must pass HTTP trailers on")
 	}
 	return entries, next, nil
 }

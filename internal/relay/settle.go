@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
@@ -35,7 +35,7 @@ func (o *Outbox) Retry(ctx context.Context, id string, r Retry) error {
 	err = o.withItem(id, func(it *Item) (err error) {
 		switch {
 		case o.Routes != nil && it.Path == "":
-			return fault.Refused.New("%s cannot be sent: %s", id, it.Message).WithHint("append a corrected entry, and discard this one")
+			return exit.Refused.New("%s cannot be sent: %s", id, it.Message).WithHint("append a corrected entry, and discard this one")
 		case r.KeepMine && it.Reason != "conflict":
 			return notAConflict(id)
 		case r.KeepMine:
@@ -54,15 +54,15 @@ func (o *Outbox) Retry(ctx context.Context, id string, r Retry) error {
 	}
 	if _, isDelay := errors.AsType[*delay](err); isDelay {
 		o.delayed = err
-		return fault.Queued.New("%s waits for the next relay: %w", id, err)
+		return exit.Queued.New("%s waits for the next relay: %w", id, err)
 	} else if _, isRefusal := errors.AsType[*Refusal](err); isRefusal {
-		return fault.Refused.New("%s is set aside again: %w", id, err)
+		return exit.Refused.New("%s is set aside again: %w", id, err)
 	}
 	return err
 }
 
 func notAConflict(id string) error {
-	return fault.Usage.New("%s was not set aside for a conflict", id).WithHint("jrnl outbox retry or discard settles it")
+	return exit.Usage.New("%s was not set aside for a conflict", id).WithHint("jrnl outbox retry or discard settles it")
 }
 
 // newBody returns a route's body as it is. Without routes the body is an entry:
@@ -70,7 +70,7 @@ func notAConflict(id string) error {
 func (o *Outbox) newBody(it *Item, body []byte) ([]byte, error) {
 	var line bytes.Buffer
 	if err := json.Compact(&line, segment.TrimLine(body)); err != nil {
-		return nil, fault.Usage.New("the body is not JSON")
+		return nil, exit.Usage.New("the body is not JSON")
 	}
 	if o.Routes != nil {
 		return line.Bytes(), nil

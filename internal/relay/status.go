@@ -1,11 +1,12 @@
 package relay
 
 import (
-	"cmp"
+	"context"
 	"slices"
 	"time"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
+	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
@@ -22,15 +23,15 @@ type Status struct {
 }
 
 // Status counts what waits, and lists up to limit of those writes.
-func (o *Outbox) Status(read journal.Options, limit int) (*Status, error) {
+func (o *Outbox) Status(ctx context.Context, read journal.ReadOptions, limit int) (*Status, error) {
 	if err := o.load(); err != nil {
 		return nil, err
 	}
-	return o.status(read, limit, true)
+	return o.status(ctx, read, limit, true)
 }
 
 // status with mustFind unset takes a cursor that is not in the listing to be past its end.
-func (o *Outbox) status(read journal.Options, limit int, mustFind bool) (*Status, error) {
+func (o *Outbox) status(ctx context.Context, read journal.ReadOptions, limit int, mustFind bool) (*Status, error) {
 	s := &Status{Target: o.Target, User: o.User, State: o.Connection, Since: o.Since}
 	ids, err := o.itemIDs()
 	s.Pending, s.Failed = int64(len(ids[pending])), int64(len(ids[failed]))
@@ -41,47 +42,57 @@ func (o *Outbox) status(read journal.Options, limit int, mustFind bool) (*Status
 			s.Items = append(s.Items, o.listed(it))
 		}
 	}
-	j, cursor, ordinal := o.journal, o.Cursor, o.Ordinal
+	v := o.journal
 	if err == nil && mustFind {
-		if j, err = j.Relist(); err == nil { // which must be no older than the cursor
-			defer j.Close()
-		}
+		v, err = v.Reopen(ctx) // which must be no older than the cursor
 	}
 	if err != nil {
 		return nil, err
 	}
-	parts, err := j.Rest(&cursor)
+	at, err := v.Locate(ctx, o.Cursor)
 	if err != nil && !mustFind {
 		return s, nil
+	} else if err != nil {
+		return nil, err
 	}
-	settled := map[string]bool{}
-	for _, id := range slices.Concat(ids[failed], ids[pending], ids[dropped]) {
-		settled[id] = true
+	settled := slices.Concat(ids[failed], ids[pending], ids[dropped])
+	return s, o.countWaiting(ctx, s, v.PlanAfter(at).With(journal.ReadOptions{Options: read.Options}), settled, limit)
+}
+
+// countWaiting adds the writes of a plan to s, less the settled ones, and lists up to limit.
+func (o *Outbox) countWaiting(ctx context.Context, s *Status, rest journal.Plan, settled []string, limit int) error {
+	newWorker, err := o.preparers()
+	if err != nil {
+		return err
 	}
-	newWorker, filterErr := o.preparers(func(_ journal.Place, entries int64, drafts []draft) error {
-		for i := range drafts {
-			d := &drafts[i]
-			if o.number(d, ordinal+d.nth); settled[d.ID] {
+	isSettled := map[string]bool{}
+	for _, id := range settled {
+		isSettled[id] = true
+	}
+	// A whole line that cannot be read may be an entry all the same.
+	rest.OnDamage, rest.Report = journal.Skip, func(f *journal.Finding) {
+		isLine := f.Line > 0 || f.Offset > 0
+		if f.Code == logentry.VersionTooNew || isLine && f.Path == o.journal.Active && f.Code != segment.TornTail {
+			s.Pending++
+		}
+	}
+	ordinal := o.Ordinal
+	for p, err := range journal.Scan(ctx, rest, newWorker) {
+		if err != nil {
+			return err
+		}
+		for i := range p.drafts {
+			d := &p.drafts[i]
+			if o.number(d, ordinal+d.nth); isSettled[d.ID] {
 				continue
 			}
 			if s.Pending++; limit > 0 {
 				s.Items, limit = append(s.Items, o.listed(&Item{Write: d.Write, Status: pending})), limit-1
 			}
 		}
-		ordinal += entries
-		return nil
-	})
-	if err := cmp.Or(err, filterErr); err != nil {
-		return nil, err
+		ordinal += p.entries
 	}
-	// A whole line that cannot be read may be an entry all the same, as of a newer version.
-	waits := func(p *journal.Problem) error {
-		if p.Path == j.Active && p.Code != segment.TornTail {
-			s.Pending++
-		}
-		return nil
-	}
-	return s, journal.Read(parts, journal.Options{Scan: read.Scan, SkipDamaged: true, Skipped: waits}, newWorker)
+	return nil
 }
 
 func (o *Outbox) listed(it *Item) *Item {

@@ -18,7 +18,7 @@ import (
 	"github.com/muesli/termenv"
 	"golang.org/x/term"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 )
 
 // A Screen is one output stream, and what it can show.
@@ -89,15 +89,15 @@ func (c *Console) Warnf(format string, args ...any) {
 }
 
 // Fail writes the error that ends a command.
-func (c *Console) Fail(err *fault.Error, asJSON bool) {
+func (c *Console) Fail(err *exit.Error, asJSON bool) {
 	if !asJSON {
 		c.message(c.Err.Bad.Render("jrnl:"), strings.ReplaceAll(err.Error(), "\n", "; "), err.Hint)
 		return
 	}
 	type body struct {
-		Kind    fault.Kind `json:"kind"`
-		Message string     `json:"message"`
-		Hint    string     `json:"hint,omitempty"`
+		Kind    exit.Kind `json:"kind"`
+		Message string    `json:"message"`
+		Hint    string    `json:"hint,omitempty"`
 	}
 	c.StopProgress()
 	_ = c.Err.JSON(map[string]body{"error": {err.Kind, err.Error(), err.Hint}}) // nowhere is left to report to

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"jrnl/internal/fault"
 	"jrnl/internal/keep"
+	"jrnl/internal/rewrite"
+	"jrnl/internal/shell"
 )
 
 // Step describes one change, or in a dry run what it would be.
@@ -28,6 +29,8 @@ func Step(s keep.Step, dryRun bool) string {
 		return fmt.Sprintf("%s %s off the end of %s, with a copy in %s", verb, Size(s.Bytes), s.Path, s.To)
 	case s.Action == "record":
 		return fmt.Sprintf("%s %s (%s) as pruned, though it was gone already", verb, s.Path, Count(s.Entries, "entry"))
+	case s.Action == "separate":
+		return fmt.Sprintf("%s %s as a journal of its own, with %s", verb, s.Path, to)
 	case s.Action == "terminate":
 		return fmt.Sprintf("%s the last record of %s with its newline", verb, s.Path)
 	case s.To != "":
@@ -56,7 +59,7 @@ func (p *Page) mark(dryRun bool) Cell {
 }
 
 // Copy lays out the end of a rewrite of the journal at source.
-func (p *Page) Copy(c *keep.Copy, source string) {
+func (p *Page) Copy(c *rewrite.Copy, source string) {
 	if c.ActiveEntriesLeft > 0 {
 		p.Line(In(&p.Warn, "left behind:"), Plain("%s in the active file; rotate first to include them", Count(c.ActiveEntriesLeft, "entry")))
 	}
@@ -66,5 +69,20 @@ func (p *Page) Copy(c *keep.Copy, source string) {
 		return
 	}
 	p.Line(p.mark(false), Plain("wrote %s to %s", what, c.Out))
-	p.Hint(0, "next:", "jrnl install "+fault.Word(c.Out)+" "+fault.Word(source))
+	p.Hint(0, "next:", "jrnl install "+shell.Path(c.Out)+" "+shell.Path(source))
+}
+
+// Repaired lays out a repaired copy of the journal at source.
+func (p *Page) Repaired(r *rewrite.Repair, source string) {
+	p.Line(Plain("rescued %s from damaged lines", Count(r.Rescued, "record")))
+	if r.SetAside > 0 {
+		p.Line(In(&p.Warn, "set aside %s", Count(r.SetAside, "line")), Plain("in %s", filepath.Join(r.Out, keep.RejectsFile)))
+	}
+	if lost := Count(r.Lost, "entry"); r.Lost > 0 {
+		if !r.IsLostExact {
+			lost = "at least " + lost
+		}
+		p.Line(In(&p.Bad, "lost %s", lost), Plain("in bad frames or missing segments"))
+	}
+	p.Copy(r.Copy, source)
 }

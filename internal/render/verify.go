@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"jrnl/internal/verify"
+	"jrnl/pkg/journal"
 )
 
 // Verify lays out a report.
@@ -17,13 +18,13 @@ func (p *Page) Verify(r *verify.Report) {
 	hinted := ""
 	for i, f := range r.Findings {
 		style := &p.Warn
-		if f.Severity == verify.Error {
+		if f.Severity == journal.SeverityError {
 			style = &p.Bad
 		}
 		if hinted != f.Hint {
 			p.Gap()
 		}
-		p.Line(In(style, "%s", f.Severity), In(&p.Bold, "%s", f.Where()), In(&p.Faint, "%s", f.Code))
+		p.Line(In(style, "%s", f.Severity), In(&p.Bold, "%s", verify.Where(f)), In(&p.Faint, "%s", f.Code))
 		p.Indented(2, Plain("%s", f.Message))
 		if hinted = f.Hint; i+1 == len(r.Findings) || r.Findings[i+1].Hint != f.Hint {
 			p.Hint(2, "hint:", f.Hint)
@@ -43,7 +44,7 @@ func (p *Page) Verify(r *verify.Report) {
 }
 
 // segmentTable lists the first and last few segments, and those with findings.
-func (p *Page) segmentTable(segments []verify.Segment) {
+func (p *Page) segmentTable(segments []*verify.Segment) {
 	const ends = 8
 	var rows [][]Cell
 	hidden := 0
@@ -108,9 +109,9 @@ func (s *Screen) VerifyGitHub(r *verify.Report) error {
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var out []byte
 	for _, f := range r.Findings {
-		level := verify.Warning
-		if r.Fails(&f) {
-			level = verify.Error
+		level := journal.SeverityWarning
+		if r.Fails(f) {
+			level = journal.SeverityError
 		}
 		out = fmt.Appendf(out, "::%s file=%s", level, property.Replace(Safe(f.Path)))
 		if f.Line > 0 {
@@ -168,15 +169,15 @@ func (s *Screen) VerifyJUnit(r *verify.Report) error {
 	}
 	for _, f := range r.Findings {
 		c := caseOf(f.Path)
-		text := fmt.Sprintf("%s: %s: %s: %s\nhint: %s\n", Safe(f.Where()), f.Severity, f.Code, Safe(f.Message), Safe(f.Hint))
-		if r.Fails(&f) {
+		text := fmt.Sprintf("%s: %s: %s: %s\nhint: %s\n", Safe(verify.Where(f)), f.Severity, f.Code, Safe(f.Message), Safe(f.Hint))
+		if r.Fails(f) {
 			fail(c, string(f.Code), f.Message).Text += text
 		} else {
 			c.Output += text
 		}
 	}
 	for _, seg := range r.Segments {
-		if seg.Errors > 0 || seg.Warnings > 0 && r.Fails(&verify.Finding{Severity: verify.Warning}) {
+		if seg.Errors > 0 || seg.Warnings > 0 && r.Fails(&journal.Finding{Severity: journal.SeverityWarning}) {
 			fail(caseOf(seg.Path), "folded", "its findings are beyond --max-findings")
 		}
 	}

@@ -3,6 +3,7 @@ package replay
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"runtime"
@@ -12,9 +13,9 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/jsonpath"
 	"jrnl/internal/script"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
@@ -37,8 +38,8 @@ type Outcome struct {
 }
 
 // Reduce rebuilds each entity's state. Entities are shared out among the cores.
-func Reduce(h journal.History, opts Options) (*Outcome, error) {
-	shards := make([]*shard, cmp.Or(opts.Read.Scan.Workers, runtime.GOMAXPROCS(0)))
+func Reduce(ctx context.Context, sel journal.Selection, opts Options) (*Outcome, error) {
+	shards := make([]*shard, cmp.Or(opts.Read.Workers, runtime.GOMAXPROCS(0)))
 	if opts.Trace != nil {
 		shards = shards[:1] // which keeps the steps in order
 	}
@@ -51,7 +52,7 @@ func Reduce(h journal.History, opts Options) (*Outcome, error) {
 	}
 	named := 0
 	// After the model has failed the reading goes on, since a mismatch would be the real cause.
-	err := run(h, &opts, func(b *batch) error {
+	err := run(ctx, sel, &opts, func(b *batch) error {
 		j := job{batch: b}
 		for ; named < s.entities.Len(); named++ {
 			j.newEntities = append(j.newEntities, s.entities.Text(int32(named)))

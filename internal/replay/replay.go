@@ -4,28 +4,26 @@ package replay
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"math"
 	"slices"
 
 	"jrnl/internal/evolve"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/script"
-	"jrnl/pkg/segment"
+	"jrnl/pkg/journal"
 )
 
 // Options say what is replayed, and how.
 type Options struct {
-	Read            journal.Options
+	Read            journal.ReadOptions
 	Model           string
 	Entities        []string // none for all
 	Rules           evolve.Rules
 	RefuseUnstamped bool
 	KeepDuplicates  bool
-	Partial         bool // accept a history that is known to be incomplete
-	Warn            func(string)
 
 	Until int64 // each entity stops at its first later entry; math.MaxInt64 for never
 
@@ -39,8 +37,8 @@ type Options struct {
 
 // Select writes the lines of the entries that replay applies. If it fails, what it
 // has written must be thrown away.
-func Select(h journal.History, opts Options, out io.Writer) error {
-	return run(h, &opts, func(b *batch) error {
+func Select(ctx context.Context, sel journal.Selection, opts Options, out io.Writer) error {
+	return run(ctx, sel, &opts, func(b *batch) error {
 		kept := b.data[:0]
 		for _, it := range b.items {
 			kept = append(kept, b.data[it.from:it.to]...)
@@ -50,58 +48,39 @@ func Select(h journal.History, opts Options, out io.Writer) error {
 	}, new(selection))
 }
 
-func run(h journal.History, opts *Options, deliver func(*batch) error, s *selection) error {
-	if err := cmp.Or(h.CheckSequential(), opts.checkWhole(h)); err != nil {
+func run(ctx context.Context, sel journal.Selection, opts *Options, deliver func(*batch) error, s *selection) error {
+	if err := cmp.Or(sel.CheckSequential(ctx), opts.checkUncompacted(sel)); err != nil {
 		return err
 	}
-	read := opts.Read
-	read.Skipped = func(p *journal.Problem) error {
-		active := p.Journal.ActiveSegment()
-		if !opts.Partial && (p.Code != segment.TornTail || active == nil || active.Path != p.Path) {
-			return incomplete("%v", p)
-		}
-		return opts.Read.Skipped(p)
-	}
-	parts := slices.DeleteFunc(h.Parts(), func(p journal.Part) bool { return p.Missing })
-	for _, p := range parts {
-		p.Hole = 0 // checkWhole has judged it
-	}
 	*s = selection{Options: opts, deliver: deliver, stamps: map[string]stamped{}}
-	err := journal.Read(parts, read, func() journal.Worker { return newSelector(s) })
-	switch {
-	case err != nil:
-		return (&evolve.Namer{History: h, Read: opts.Read}).Explain(err)
-	case s.ofModel == 0:
-		return fault.NoJournal.New("the journal has no entry of model %q", opts.Model).WithHint("jrnl stats lists the models")
+	plan := sel.Plan(journal.Query{}).With(opts.Read)
+	plan.Need = journal.Whole
+	for w, err := range journal.Scan(ctx, plan, s.newSelector) {
+		if err == nil {
+			err = s.take(w)
+		}
+		if err != nil {
+			return (&evolve.ShapeFinder{Journals: sel}).Explain(ctx, err)
+		}
+	}
+	if s.ofModel == 0 {
+		return exit.NoJournal.New("the journal has no entry of model %q", opts.Model).WithHint("jrnl stats lists the models")
 	}
 	for _, entity := range opts.Entities {
 		if known := s.entities.Len(); int(s.entities.ID(0, []byte(entity))) >= known {
-			return fault.NoJournal.New("no entry of model %q has succeeded for entity %q", opts.Model, entity)
+			return exit.NoJournal.New("no entry of model %q has succeeded for entity %q", opts.Model, entity)
 		}
 	}
 	return nil
 }
 
-func incomplete(format string, args ...any) error {
-	return fault.Damage.New("the history is incomplete, so its state could be wrong: "+format, args...).
-		WithHint("jrnl verify shows more; --partial replays what there is")
-}
-
-// checkWhole refuses what the listing and the manifest show to be incomplete.
-func (o *Options) checkWhole(h journal.History) error {
-	for _, j := range h {
-		if (o.Until != math.MaxInt64 || o.Undo > 0 || o.CheckResults) && slices.ContainsFunc(j.Segments, (*journal.Segment).Compacted) {
-			return fault.Mismatch.New("%s has been compacted, so only its final state is true", j.Path()).
+// checkUncompacted refuses a question about a past that compacting has dropped.
+func (o *Options) checkUncompacted(sel journal.Selection) error {
+	asksOfThePast := o.Until != math.MaxInt64 || o.Undo > 0 || o.CheckResults
+	for _, v := range sel {
+		if asksOfThePast && slices.ContainsFunc(v.Segments, (*journal.Segment).Compacted) {
+			return exit.Mismatch.New("%s has been compacted, so only its final state is true", v.Path()).
 				WithHint("--until, --undo and --check-results need the journal as it was before")
-		}
-		if j.LacksActive() {
-			o.Warn(j.Active + " is absent, so the history ends with the last sealed segment")
-		}
-		for _, gap := range j.Gaps() {
-			if !o.Partial {
-				return incomplete("%s", gap)
-			}
-			o.Warn(gap)
 		}
 	}
 	return nil

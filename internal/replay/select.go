@@ -8,14 +8,13 @@ import (
 
 	"jrnl/internal/config"
 	"jrnl/internal/evolve"
-	"jrnl/internal/fault"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/jsonpath"
 	"jrnl/internal/keyset"
 	"jrnl/internal/script"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
-	"jrnl/pkg/segment"
 )
 
 // A batch is the model's entries of one block. It has its own copy of their bytes.
@@ -40,7 +39,7 @@ func (b *batch) position(it *item) journal.Position {
 	return journal.Position{Path: b.path, Line: b.line + int64(it.index)}
 }
 
-// A selection decides, in order, which entries are applied. Only commits touch it.
+// A selection decides, in order, which entries are applied.
 type selection struct {
 	*Options
 	deliver func(*batch) error
@@ -51,8 +50,6 @@ type selection struct {
 	entities keyset.Names
 	stopped  []bool             // by entity
 	stamps   map[string]stamped // by action
-	digest   journal.Digest
-	starts   journal.Starts
 }
 
 type stamped struct {
@@ -60,7 +57,7 @@ type stamped struct {
 	payload []byte
 }
 
-// A candidate is what a worker has found out about an entry, for the commit to judge.
+// A candidate is what a worker has found out about an entry, for the selection to judge.
 type candidate struct {
 	key      keyset.Hash
 	entities [][]byte
@@ -72,38 +69,46 @@ type candidate struct {
 }
 
 type selector struct {
-	*selection
+	*Options
 	gate    *migrate.Gate
 	thread  *script.Thread
 	actions map[*migrate.Route]*starlark.Function
 	decoder logentry.Decoder
 
+	block      *journal.Block
 	seen       int64
 	candidates []candidate
 	names      [][]byte
 	data       []byte
 }
 
-func newSelector(s *selection) *selector {
-	w := &selector{selection: s, gate: s.Rules.Gate(), actions: map[*migrate.Route]*starlark.Function{}}
+func (s *selection) newSelector() func(*journal.Block) *selector {
+	w := &selector{Options: s.Options, gate: s.Rules.Gate(), actions: map[*migrate.Route]*starlark.Function{}}
 	if s.Reducer != nil {
 		w.thread = s.NewThread()
 	}
-	return w
+	return func(b *journal.Block) *selector {
+		w.block, w.seen, w.candidates, w.names = b, 0, w.candidates[:0], w.names[:0]
+		w.data = make([]byte, 0, len(w.data)+len(w.data)/8) // the last block's has gone to a batch
+		for b.Next() {
+			w.consider(b)
+		}
+		return w
+	}
 }
 
 func (w *selector) wants(entity []byte) bool {
 	return len(w.Entities) == 0 || slices.Contains(w.Entities, string(entity))
 }
 
-func (w *selector) Entry(b *segment.Block) error {
+func (w *selector) consider(b *journal.Block) {
 	l := &b.Line
 	route := w.gate.Route(&l.Entry)
 	if route.Name.Model != w.Model {
-		return nil
+		return
 	}
 	if w.seen++; l.Outcome == logentry.Failed {
-		return nil
+		return
 	}
 	c := candidate{isLate: l.TimestampMs > w.Until, route: route, payload: l.Payload, item: item{index: int32(l.Index)}}
 	if len(l.IdempotencyKey) > 0 && !w.KeepDuplicates {
@@ -121,11 +126,10 @@ func (w *selector) Entry(b *segment.Block) error {
 	if c.entities = w.names[from:]; len(c.entities) > 0 || c.err != nil || c.key != (keyset.Hash{}) {
 		w.candidates = append(w.candidates, c)
 	}
-	return nil
 }
 
 // prepare takes an entry through the gate, and copies what applying it needs.
-func (w *selector) prepare(b *segment.Block, c *candidate) (err error) {
+func (w *selector) prepare(b *journal.Block, c *candidate) (err error) {
 	l, route := &b.Line, c.route
 	switch {
 	case route.Status == migrate.Unstamped && w.RefuseUnstamped:
@@ -133,7 +137,7 @@ func (w *selector) prepare(b *segment.Block, c *candidate) (err error) {
 	case route.Err != nil:
 		return evolve.Block(route.Err, &l.Entry)
 	case route.Chain == nil && (w.Reducer != nil || !route.Unchecked) && !b.Decoder.PayloadIsJSON():
-		return fault.Damage.New("the payload is not JSON, so it cannot be replayed")
+		return exit.Damage.New("the payload is not JSON, so it cannot be replayed")
 	}
 	if c.item.isLine = true; w.Reducer != nil {
 		fn, known := w.actions[route]
@@ -195,42 +199,21 @@ func modelFault(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.Config.New("the model failed at %w", err)
+	return exit.Config.New("the model failed at %w", err)
 }
 
-func (w *selector) Commit(at journal.Place) error {
-	if err := w.checkHash(at); err != nil {
-		return err
-	}
-	if earlier := w.starts.Repeats(at); earlier != "" && !w.KeepDuplicates {
-		return fault.Damage.New("%s begins with the same entry as %s, so some would be applied twice", at.Part.Path, earlier).
-			WithHint("if one of them is a backup, move it out of the directory")
-	}
-	w.ofModel, w.batches = w.ofModel+w.seen, w.batches+1
-	b := &batch{data: w.data, items: make([]item, 0, len(w.names)), path: at.Part.Path, line: at.Position(0, 0).Line, order: w.batches}
+// take judges a selector's candidates, in their turn.
+func (s *selection) take(w *selector) error {
+	at := w.block.Position(0, 0)
+	s.ofModel, s.batches = s.ofModel+w.seen, s.batches+1
+	b := &batch{data: w.data, items: make([]item, 0, len(w.names)), path: at.Path, line: at.Line, order: s.batches}
 	for i := range w.candidates {
 		c := &w.candidates[i]
-		if err := w.admit(c, b); err != nil {
+		if err := s.admit(c, b); err != nil {
 			return fmt.Errorf("%s: %w", b.position(&c.item), err)
 		}
 	}
-	w.seen, w.candidates, w.names, w.data = 0, w.candidates[:0], w.names[:0], make([]byte, 0, len(w.data)+len(w.data)/8)
-	return w.deliver(b)
-}
-
-// checkHash holds a listed segment to its record: one changed digit would change the state.
-func (s *selection) checkHash(at journal.Place) error {
-	listed := at.Part.Listed
-	if listed == nil || s.Partial && s.Read.SkipDamaged {
-		return nil
-	}
-	if at.Block.Offset == 0 {
-		s.digest = journal.NewDigest()
-	}
-	if s.digest.Add(at.Block.Data, journal.Tally{}); at.Block.Last && at.Block.Fault == nil && s.digest.Content().SHA256 != listed.SHA256 {
-		return at.Part.Changed().Fault()
-	}
-	return nil
+	return s.deliver(b)
 }
 
 // admit adds an item for each entity that a candidate is applied to.

@@ -7,8 +7,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/jsonpath"
+	"jrnl/pkg/journal"
 )
 
 // A Step is what one action did to one entity.

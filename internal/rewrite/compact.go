@@ -1,19 +1,19 @@
 package rewrite
 
 import (
+	"context"
 	"fmt"
 
-	"jrnl/internal/journal"
-	"jrnl/internal/keep"
+	"jrnl/internal/copier"
 	"jrnl/internal/keyset"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 // A Compaction says what was dropped.
 type Compaction struct {
-	*keep.Copy
+	*Copy
 	Duplicates int64 `json:"duplicates"`
 	Coalesced  int64 `json:"coalesced"`
 }
@@ -21,34 +21,59 @@ type Compaction struct {
 // Compact writes a copy of the sealed segments without repeated keys, and in which
 // the last entry of each coalescing action and entity takes the place of the first.
 // Failed entries are kept, and replace nothing.
-func Compact(k *keep.Keeper, j *journal.Journal, to keep.Target, catalog fingerprint.Catalog) (r *Compaction, err error) {
-	c := &compactor{Compaction: new(Compaction), coalesces: map[[2]string]bool{}}
-	c.read = journal.Options{Scan: k.Read.Scan}
+func Compact(ctx context.Context, job Job, catalog fingerprint.Catalog) (_ *Compaction, err error) {
+	c := &compactor{Compaction: new(Compaction), ctx: ctx, coalesces: map[[2]string]bool{}}
+	c.read = journal.ReadOptions{Options: job.Read.Options}
 	for name, action := range catalog {
 		if action.Coalesce {
 			c.coalesces[[2]string{name.Model, name.Action}] = true
 		}
 	}
-	if active := j.ActiveSegment(); active != nil && !active.IsStream() {
-		err = journal.Each([]journal.Part{{Segment: active}}, journal.Options{Scan: k.Read.Scan, SkipDamaged: true}, func(b *segment.Block) error {
-			if len(b.Line.IdempotencyKey) > 0 {
-				c.activeKeys.Add(c.keyOf(&b.Line.Entry))
+	record := journal.Rewrite{Operation: "compact", RulesSHA256: journal.Sum(fmt.Append(nil, c.coalesces))}
+	r, err := job.begin(ctx, record, journal.StopAlways)
+	if err != nil {
+		return nil, err
+	}
+	defer r.end()
+	if err := c.readActiveKeys(job.View.ActiveSegment()); err != nil {
+		return nil, err
+	}
+	for _, seg := range r.sources {
+		if err := c.plan(seg); err != nil {
+			return nil, err
+		}
+		for _, err := range edit(r, seg, func() *dropper { return &dropper{compactor: c} }) {
+			if err != nil {
+				return nil, err
 			}
-			return nil
-		})
+		}
+		if _, err := r.endSegment(seg); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		c.Copy, err = k.Rewrite(j, to, keep.Edit{
-			Operation: "compact", Rules: journal.Sum(fmt.Append(nil, c.coalesces)), Before: c.plan,
-			NewEditor: func() keep.Editor { return &dropper{compactor: c} },
-		})
-	}
+	c.Copy, err = r.finish()
 	return c.Compaction, err
+}
+
+func (c *compactor) readActiveKeys(active *journal.Segment) error {
+	if active == nil {
+		return nil
+	}
+	for l, err := range active.Plan(journal.ReadOptions{Options: c.read.Options, OnDamage: journal.Skip}).Entries(c.ctx) {
+		if err != nil {
+			return err
+		}
+		if len(l.IdempotencyKey) > 0 {
+			c.activeKeys.Add(c.keyOf(&l.Entry))
+		}
+	}
+	return nil
 }
 
 type compactor struct {
 	*Compaction
-	read             journal.Options
+	ctx              context.Context
+	read             journal.ReadOptions
 	coalesces        map[[2]string]bool
 	keys, activeKeys keyset.Set
 	scratch          []byte
@@ -84,14 +109,16 @@ func (c *compactor) runOf(e *logentry.Entry) (key [3]string, coalesces bool) {
 
 func (c *compactor) plan(seg *journal.Segment) error {
 	c.repeats, c.runs = map[int64]bool{}, map[[3]string]*run{}
-	err := journal.Each([]journal.Part{{Segment: seg}}, c.read, func(b *segment.Block) error {
-		l, pinned := &b.Line, false
-		offset := b.Offset + int64(l.Start)
+	for l, err := range seg.Plan(c.read).Entries(c.ctx) {
+		if err != nil {
+			return err
+		}
+		offset, pinned := l.Position.Offset, false
 		if len(l.IdempotencyKey) > 0 && l.Outcome == logentry.Succeeded {
 			key := c.keyOf(&l.Entry)
 			if pinned = c.activeKeys.Has(key); !c.keys.Add(key) {
 				c.repeats[offset] = true
-				return nil
+				continue
 			}
 		}
 		if key, coalesces := c.runOf(&l.Entry); coalesces {
@@ -102,8 +129,7 @@ func (c *compactor) plan(seg *journal.Segment) error {
 			}
 			r.last, r.entries, r.pinned = append(r.last[:0], l.Text...), r.entries+1, r.pinned || pinned
 		}
-		return nil
-	})
+	}
 	for key, r := range c.runs {
 		if r.entries == 1 || r.pinned {
 			delete(c.runs, key)
@@ -112,7 +138,7 @@ func (c *compactor) plan(seg *journal.Segment) error {
 		}
 	}
 	c.Duplicates += int64(len(c.repeats))
-	return err
+	return nil
 }
 
 type dropper struct {
@@ -121,10 +147,7 @@ type dropper struct {
 	entry   logentry.Entry
 }
 
-func (d *dropper) Line(b *segment.Block, out *keep.Output) error {
-	if b.Line.Damage != nil {
-		return nil //nolint:nilerr // a blank line, which is copied
-	}
+func (d *dropper) Line(b *journal.Block, out *copier.Output) error {
 	offset := b.Offset + int64(b.Line.Start)
 	key, coalesces := d.runOf(&b.Line.Entry)
 	if !d.repeats[offset] && (!coalesces || d.runs[key] == nil) {
@@ -139,5 +162,3 @@ func (d *dropper) Line(b *segment.Block, out *keep.Output) error {
 	}
 	return nil
 }
-
-func (*dropper) Commit(journal.Place) error { return nil }

@@ -1,20 +1,19 @@
-// Package rewrite has the edits that the one rewrite can make to entries: migrate,
-// redact and compact.
 package rewrite
 
 import (
+	"context"
+
+	"jrnl/internal/copier"
 	"jrnl/internal/evolve"
-	"jrnl/internal/journal"
-	"jrnl/internal/keep"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
-	"jrnl/pkg/segment"
 )
 
 // A Migration says what a migration of a journal did.
 type Migration struct {
-	*keep.Copy
+	*Copy
 	Migrated   int64  `json:"migrated"`
 	FailedKept int64  `json:"failedKept"` // Failed entries that could not be rewritten, and are copied as they are
 	Unstamped  int64  `json:"unstamped"`
@@ -34,26 +33,33 @@ type Use struct {
 }
 
 // Migrate writes a migrated copy of a journal.
-func Migrate(k *keep.Keeper, j *journal.Journal, to keep.Target, withActive bool, rules evolve.Rules) (*Migration, error) {
-	r, uses := &Migration{Migrations: []*Use{}}, map[*migrate.Migration]*Use{}
+func Migrate(ctx context.Context, job Job, withActive bool, rules evolve.Rules) (_ *Migration, err error) {
+	record := journal.Rewrite{Operation: "migrate", RulesSHA256: rules.Set.SHA256, WithActive: withActive}
+	r, err := job.begin(ctx, record, journal.StopAlways)
+	if err != nil {
+		return nil, err
+	}
+	defer r.end()
+	total, uses := &Migration{Migrations: []*Use{}}, map[*migrate.Migration]*Use{}
 	for _, m := range rules.Set.Migrations {
 		uses[m] = &Use{Name: m.Name, From: m.From.String(), To: m.To.String()}
-		r.Migrations = append(r.Migrations, uses[m])
+		total.Migrations = append(total.Migrations, uses[m])
 	}
-	var err error
-	r.Copy, err = k.Rewrite(j, to, keep.Edit{Operation: "migrate", Rules: rules.Set.SHA256, WithActive: withActive, NewEditor: func() keep.Editor {
-		return &migrator{gate: rules.Gate(), total: r, uses: uses, counts: map[*migrate.Route]*Use{}, withExamples: k.DryRun}
-	}})
-	if err != nil {
-		return nil, (&evolve.Namer{History: journal.History{j}, Read: k.Read}).Explain(err)
+	newMigrator := func() *migrator {
+		return &migrator{gate: rules.Gate(), counts: map[*migrate.Route]*Use{}, withExamples: job.DryRun}
 	}
-	return r, nil
+	for m, err := range editAll(r, newMigrator) {
+		if err != nil {
+			return nil, (&evolve.ShapeFinder{Journals: journal.Selection{job.View}}).Explain(ctx, err)
+		}
+		m.addTo(total, uses)
+	}
+	total.Copy, err = r.finish()
+	return total, err
 }
 
 type migrator struct {
 	gate         *migrate.Gate
-	total        *Migration
-	uses         map[*migrate.Migration]*Use
 	withExamples bool
 
 	line                  []byte
@@ -62,11 +68,8 @@ type migrator struct {
 	failedKept, unstamped int64
 }
 
-func (m *migrator) Line(b *segment.Block, out *keep.Output) error {
+func (m *migrator) Line(b *journal.Block, out *copier.Output) error {
 	l := &b.Line
-	if l.Damage != nil {
-		return nil //nolint:nilerr // a blank line, which is copied
-	}
 	route := m.gate.Route(&l.Entry)
 	if route.Status == migrate.Unstamped {
 		m.unstamped++
@@ -100,20 +103,20 @@ func (m *migrator) count(route *migrate.Route, e *logentry.Entry) {
 	use.Entries++
 }
 
-func (m *migrator) Commit(journal.Place) error {
+// addTo moves the counts of a block to the total.
+func (m *migrator) addTo(total *Migration, uses map[*migrate.Migration]*Use) {
 	for _, route := range m.order {
 		count := m.counts[route]
-		m.total.Migrated += count.Entries
+		total.Migrated += count.Entries
 		for _, migration := range route.Chain {
-			use := m.uses[migration]
+			use := uses[migration]
 			if use.Entries == 0 {
 				use.Before, use.After = count.Before, count.After
 			}
 			use.Entries += count.Entries
 		}
 	}
-	m.total.FailedKept, m.total.Unstamped = m.total.FailedKept+m.failedKept, m.total.Unstamped+m.unstamped
+	total.FailedKept, total.Unstamped = total.FailedKept+m.failedKept, total.Unstamped+m.unstamped
 	m.order, m.failedKept, m.unstamped = m.order[:0], 0, 0
 	clear(m.counts)
-	return nil
 }

@@ -2,21 +2,22 @@ package rewrite
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/copier"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/jsonpath"
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
 // A Redaction says what was blanked. It holds no value.
 type Redaction struct {
-	*keep.Copy
+	*Copy
 	Redacted int64            `json:"redacted"`     // entries that changed
 	Fields   map[string]int64 `json:"fields"`       // how many values each led to
 	Whole    int64            `json:"blankedWhole"` // payloads and results that are not JSON
@@ -28,35 +29,47 @@ type Redaction struct {
 
 // Redact writes a copy of a journal in which the fields of the matching entries are blank.
 // A field that none of them has is likely misspelt, and so an error unless allowMissing is set.
-func Redact(k *keep.Keeper, j *journal.Journal, to keep.Target, fields []filter.Field, allowMissing bool, newMatcher func() journal.Matcher) (r *Redaction, err error) {
-	r = &Redaction{Fields: map[string]int64{}, Copies: append([]string{}, keep.Copies(j)...)}
+func Redact(
+	ctx context.Context, job Job, fields []filter.Field, allowMissing bool, newMatcher func() journal.Matcher,
+) (_ *Redaction, err error) {
+	total := &Redaction{Fields: map[string]int64{}, Copies: append([]string{}, keep.Copies(job.View)...)}
 	for _, f := range fields {
-		if slices.Contains([]string{"seq", "time", "timestampMs", "v", "outcome", "modelType", "actionType", "schema", "entityKey", "idempotencyKey"}, f.Key) {
-			return nil, fault.Usage.New("%s cannot be blanked, since replay depends on it", f.Key)
+		if slices.Contains(neededByReplay, f.Key) {
+			return nil, exit.Usage.New("%s cannot be blanked, since replay depends on it", f.Key)
 		}
-		r.Fields[f.Name] = 0
+		total.Fields[f.Name] = 0
 	}
-	r.Copy, err = k.Rewrite(j, to, keep.Edit{
-		Operation: "redact", WithActive: true,
-		Rules: journal.Sum(fmt.Append(nil, r.Fields)), // not the filters, which may spell out the secret
-		NewEditor: func() keep.Editor {
-			return &blanker{total: r, fields: fields, match: newMatcher(), found: make([]int64, len(fields))}
-		},
-		Accept: func() error {
-			for _, f := range fields {
-				if r.Fields[f.Name] == 0 && !allowMissing && (r.Whole == 0 || r.searched > 0) {
-					return fault.Mismatch.New("no entry that matches has %s, so a secret may have been missed", f.Name).
-						WithHint("check the spelling with jrnl fingerprint, or add --allow-missing")
-				}
-			}
-			return nil
-		},
-	})
-	return r, err
+	// The rules are not the filters, which may spell out the secret.
+	record := journal.Rewrite{Operation: "redact", WithActive: true, RulesSHA256: journal.Sum(fmt.Append(nil, total.Fields))}
+	r, err := job.begin(ctx, record, journal.StopAlways)
+	if err != nil {
+		return nil, err
+	}
+	defer r.end()
+	newBlanker := func() *blanker {
+		return &blanker{fields: fields, match: newMatcher(), found: make([]int64, len(fields))}
+	}
+	for b, err := range editAll(r, newBlanker) {
+		if err != nil {
+			return nil, err
+		}
+		b.addTo(total)
+	}
+	for _, f := range fields {
+		if total.Fields[f.Name] == 0 && !allowMissing && (total.Whole == 0 || total.searched > 0) {
+			return nil, exit.Mismatch.New("no entry that matches has %s, so a secret may have been missed", f.Name).
+				WithHint("check the spelling with jrnl fingerprint, or add --allow-missing")
+		}
+	}
+	total.Copy, err = r.finish()
+	return total, err
+}
+
+var neededByReplay = []string{
+	"seq", "time", "timestampMs", "v", "outcome", "modelType", "actionType", "schema", "entityKey", "idempotencyKey",
 }
 
 type blanker struct {
-	total  *Redaction
 	fields []filter.Field
 	match  journal.Matcher
 
@@ -67,10 +80,7 @@ type blanker struct {
 	redacted, whole, searched int64
 }
 
-func (r *blanker) Line(b *segment.Block, out *keep.Output) error {
-	if b.Line.Damage != nil {
-		return nil //nolint:nilerr // a blank line, which is copied
-	}
+func (r *blanker) Line(b *journal.Block, out *copier.Output) error {
 	if ok, err := r.match(b); !ok {
 		return err
 	}
@@ -124,13 +134,12 @@ var blanks = map[jsonpath.Kind]string{
 	jsonpath.Null: "null", jsonpath.Bool: "false", jsonpath.Number: "0", jsonpath.String: `""`, jsonpath.Array: "[]", jsonpath.Object: "{}",
 }
 
-func (r *blanker) Commit(journal.Place) error {
+// addTo moves the counts of a block to the total.
+func (r *blanker) addTo(t *Redaction) {
 	for i, f := range r.fields {
-		r.total.Fields[f.Name] += r.found[i]
+		t.Fields[f.Name] += r.found[i]
 	}
-	t := r.total
 	t.Redacted, t.Whole, t.searched = t.Redacted+r.redacted, t.Whole+r.whole, t.searched+r.searched
 	r.redacted, r.whole, r.searched = 0, 0, 0
 	clear(r.found)
-	return nil
 }

@@ -2,23 +2,21 @@ package serve
 
 import (
 	"cmp"
-	"errors"
+	"context"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/filter"
-	"jrnl/internal/journal"
 	"jrnl/internal/relay"
-	"jrnl/pkg/segment"
+	"jrnl/pkg/journal"
 )
 
 // maxPoll ends an answer to a client that follows, and that asks again at once.
 const maxPoll = 4 << 20
-
-var errEnough = errors.New("enough")
 
 // get answers with the entries that pass the filters in the query: all of them,
 // the last N, or some of those after a cursor.
@@ -33,71 +31,70 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return &problem{status: http.StatusBadRequest, Message: err.Error()}
 	}
-	j, err := journal.At(active)
+	// A warning would not reach the client.
+	read := journal.ReadOptions{Options: c.Keeper.Read.Options, OnDamage: journal.StopAlways}
+	v, err := journal.At(r.Context(), active, journal.Options{ReadOptions: read})
 	if err != nil {
 		return err
 	}
-	follower := journal.Follow(j, after, journal.Options{Scan: c.Keeper.Read.Scan, Strict: true}) // a warning would not reach the client
-	defer follower.Close()
-	if len(j.Segments) == 0 {
+	if len(v.Segments) == 0 {
 		return &problem{status: http.StatusNotFound, Message: "there is no such journal"}
 	}
-	out := &answer{ResponseWriter: w}
+	follower := v.NewFollower(after)
+	defer follower.Close()
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	w.Header().Set("Trailer", relay.CursorTrailer)
-	follower.Passed = func() error {
-		if follows && out.sent > maxPoll {
-			return errEnough
-		}
-		return r.Context().Err()
-	}
 	if hasLast {
-		err = follower.StartAtLast(int(last), f.NewMatcher)
+		err = follower.StartAtLast(r.Context(), int(last), f.NewMatcher)
+	}
+	limit, sent := math.MaxInt, 0
+	if follows {
+		limit = maxPoll
 	}
 	if err == nil {
-		err = follower.Poll(func() journal.Worker { return &lister{answer: out, match: f.NewMatcher()} })
+		sent, err = send(r.Context(), w, follower, f, limit)
 	}
 	switch {
-	case err == nil || errors.Is(err, errEnough):
+	case err == nil:
 		w.Header().Set(relay.CursorTrailer, follower.Cursor().String())
 		return nil
-	case out.sent > 0:
+	case sent > 0:
 		c.Warn(err.Error())
 		panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
-	case fault.Of(err).Kind == fault.Damage:
-		return &problem{status: http.StatusUnprocessableEntity, Message: strings.ReplaceAll(err.Error(), j.Dir, r.PathValue("name"))}
+	case exit.Of(err).Kind == exit.Damage:
+		message := strings.ReplaceAll(err.Error(), v.Dir, r.PathValue("name"))
+		return &problem{status: http.StatusUnprocessableEntity, Message: message}
 	}
 	return err
 }
 
-type answer struct {
-	http.ResponseWriter
-	sent int
-}
-
-type lister struct {
-	*answer
-	match journal.Matcher
-	lines []byte
-}
-
-func (l *lister) Entry(b *segment.Block) error {
-	ok, err := l.match(b)
-	if ok {
-		l.lines = append(append(l.lines, b.Line.Text...), '\n')
+// send writes the new entries that pass a filter, until it has passed the limit. It returns how many bytes.
+func send(ctx context.Context, w http.ResponseWriter, follower *journal.Follower, f *filter.Filter, limit int) (sent int, _ error) {
+	newWorker := func() func(*journal.Block) []byte {
+		match := f.NewMatcher()
+		var lines []byte
+		return func(b *journal.Block) []byte {
+			for lines = lines[:0]; b.Next(); {
+				ok, err := match(b)
+				if ok {
+					lines = append(append(lines, b.Line.Text...), '\n')
+				}
+				b.Fail(err)
+			}
+			return lines
+		}
 	}
-	return err
-}
-
-func (l *lister) Commit(journal.Place) error {
-	if len(l.lines) == 0 {
-		return nil
+	for lines, err := range journal.Poll(ctx, follower, newWorker) {
+		if err == nil && len(lines) > 0 {
+			// The limit is on a client that stalls, and not on an answer that is long.
+			err = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Minute))
+			if sent += len(lines); err == nil {
+				_, err = w.Write(lines)
+			}
+		}
+		if err != nil || sent > limit {
+			return sent, err
+		}
 	}
-	// The limit is on a client that stalls, and not on an answer that is long.
-	err := http.NewResponseController(l.ResponseWriter).SetWriteDeadline(time.Now().Add(10 * time.Minute))
-	if err == nil {
-		_, err = l.Write(l.lines)
-	}
-	l.sent, l.lines = l.sent+len(l.lines), l.lines[:0]
-	return err
+	return sent, nil
 }

@@ -2,12 +2,14 @@ package serve
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 
 	"jrnl/internal/keep"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
@@ -17,7 +19,7 @@ const maxWriters = 256
 
 type stored struct {
 	mu     sync.Mutex
-	writer *segment.Writer // nil while it is closed
+	writer *journal.Writer // nil while it is closed
 }
 
 // post stores all entries of a request or none, and answers once they are on disk.
@@ -53,8 +55,8 @@ func (c *collector) post(w http.ResponseWriter, r *http.Request, active string) 
 }
 
 // batchOf reads NDJSON. key stands in for that of a lone entry that has none.
-func batchOf(body []byte, key string) (*segment.Batch, error) {
-	block, batch := &segment.Block{Data: body, Offset: 1}, new(segment.Batch)
+func batchOf(body []byte, key string) (*journal.Batch, error) {
+	block, batch := &segment.Block{Data: body, Offset: 1}, new(journal.Batch)
 	isLone := bytes.IndexByte(bytes.TrimSpace(body), '\n') < 0
 	for l := &block.Line; block.Next(); {
 		switch {
@@ -66,7 +68,9 @@ func batchOf(body []byte, key string) (*segment.Batch, error) {
 		case isLone && len(l.IdempotencyKey) == 0:
 			l.IdempotencyKey = logentry.Quote(key)
 		}
-		batch.Add(&l.Entry)
+		if err := batch.Add(&l.Entry); err != nil {
+			return nil, err
+		}
 	}
 	if batch.Len() == 0 {
 		return nil, &problem{status: http.StatusUnprocessableEntity, Message: "the body has no entry"}
@@ -74,7 +78,7 @@ func batchOf(body []byte, key string) (*segment.Batch, error) {
 	return batch, nil
 }
 
-func (c *collector) write(active string, batch *segment.Batch) (_ segment.Result, err error) {
+func (c *collector) write(active string, batch *journal.Batch) (_ journal.Result, err error) {
 	c.closeWriters(maxWriters)
 	c.mu.Lock()
 	s := c.journals[active]
@@ -87,9 +91,10 @@ func (c *collector) write(active string, batch *segment.Batch) (_ segment.Result
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writer == nil {
-		s.writer, err = c.Keeper.OpenWriter(active, keep.ForEver, func(step keep.Step) { c.Warn("repaired the end of " + step.Path) })
+		mended := func(step keep.Step) { c.Warn("repaired the end of " + step.Path) }
+		s.writer, err = c.Keeper.OpenWriter(context.Background(), active, true, mended) // it outlives the request
 		if err != nil {
-			return segment.Result{}, err
+			return journal.Result{}, err
 		}
 	}
 	return s.writer.Write(batch)

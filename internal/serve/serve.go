@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"jrnl/internal/durable"
-	"jrnl/internal/fault"
+	"jrnl/internal/exit"
 	"jrnl/internal/keep"
 	"jrnl/internal/relay"
 )
@@ -91,14 +91,14 @@ func (o Options) listen() (net.Listener, string, error) {
 	host, _, err := net.SplitHostPort(o.Listen)
 	switch {
 	case err != nil:
-		return nil, "", fault.Usage.New("--listen: %w", err)
+		return nil, "", exit.Usage.New("--listen: %w", err)
 	case !relay.IsLoopback(host) && (o.Tokens == nil || o.TLSCert == ""):
-		return nil, "", fault.Usage.New("off loopback, serve needs --tokens, --tls-cert and --tls-key")
+		return nil, "", exit.Usage.New("off loopback, serve needs --tokens, --tls-cert and --tls-key")
 	}
 	var certificate tls.Certificate
 	if o.TLSCert != "" {
 		if certificate, err = tls.LoadX509KeyPair(o.TLSCert, o.TLSKey); err != nil {
-			return nil, "", fault.Config.New("--tls-cert and --tls-key: %w", err)
+			return nil, "", exit.Config.New("--tls-cert and --tls-key: %w", err)
 		}
 	}
 	listener, err := net.Listen("tcp", o.Listen)

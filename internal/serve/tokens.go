@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"jrnl/internal/config"
-	"jrnl/internal/journal"
 	"jrnl/internal/relay"
+	"jrnl/pkg/journal"
 )
 
 // Tokens maps the SHA-256 of each token, in hex, to its user.

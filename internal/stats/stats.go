@@ -2,8 +2,9 @@
 package stats
 
 import (
-	"jrnl/internal/journal"
-	"jrnl/pkg/segment"
+	"context"
+
+	"jrnl/pkg/journal"
 )
 
 // A Report sums up the entries that were selected.
@@ -58,29 +59,32 @@ type Principal struct {
 
 // Options say what is counted.
 type Options struct {
-	Read       journal.Options
 	NewMatcher func() journal.Matcher
 	Top        int // how many entities and principals to name
 	Buckets    int // the most that Activity may have
 }
 
 // Run counts a history.
-func Run(h journal.History, opts Options) (*Report, error) {
+func Run(ctx context.Context, sel journal.Selection, read journal.ReadOptions, opts Options) (*Report, error) {
 	t := &totals{activity: histogram{limit: int64(max(opts.Buckets, 2))}}
 	t.report.Segments = []Segment{}
 	var counters []*counter
-	err := journal.Read(h.Parts(), opts.Read, func() journal.Worker {
-		counters = append(counters, &counter{totals: t, match: opts.NewMatcher()})
-		return counters[len(counters)-1]
-	})
-	if err != nil {
-		return nil, err
+	newWorker := func() func(*journal.Block) *counter {
+		c := &counter{match: opts.NewMatcher()}
+		counters = append(counters, c)
+		return c.count
+	}
+	for c, err := range journal.Scan(ctx, sel.Plan(journal.Query{}).With(read), newWorker) {
+		if err != nil {
+			return nil, err
+		}
+		t.add(c)
 	}
 	r := &t.report
-	r.StoredBytes, r.Activity = h.Size(), t.activity.result()
+	r.StoredBytes, r.Activity = sel.Size(), t.activity.result()
 	r.FirstTimestampMs, r.LastTimestampMs = t.activity.first, t.activity.last
-	for _, j := range h {
-		for _, pruned := range j.Pruned() {
+	for _, v := range sel {
+		for _, pruned := range v.Pruned() {
 			r.PrunedEntries += pruned.Entries
 		}
 	}
@@ -91,22 +95,22 @@ func Run(h journal.History, opts Options) (*Report, error) {
 	return r, nil
 }
 
-// totals holds what spans blocks. Only commits touch it.
+// totals holds what spans blocks.
 type totals struct {
 	report   Report
 	all      counts
 	activity histogram
-	part     *journal.Part
+	current  *journal.Range
 	started  bool // the journal being read has had an entry
 }
 
 // A counter counts in tables of its own, until they grow large.
 type counter struct {
-	*totals
 	match journal.Matcher
 	own   counts
 
 	// Of the block:
+	block      *journal.Block
 	times      []int64
 	restarts   int64
 	firstSeq   uint64
@@ -115,40 +119,43 @@ type counter struct {
 
 const maxOwnNames = 100_000
 
-func (c *counter) Entry(b *segment.Block) error {
-	l := &b.Line
-	if !c.hasEntries {
-		c.firstSeq, c.hasEntries = l.Seq, true
-	} else if l.Seq == 1 {
-		c.restarts++
+func (c *counter) count(b *journal.Block) *counter {
+	c.block, c.times, c.restarts, c.hasEntries = b, c.times[:0], 0, false
+	for l := &b.Line; b.Next(); {
+		if !c.hasEntries {
+			c.firstSeq, c.hasEntries = l.Seq, true
+		} else if l.Seq == 1 {
+			c.restarts++
+		}
+		ok, err := c.match(b)
+		if ok {
+			c.own.add(&l.Entry)
+			c.times = append(c.times, l.TimestampMs)
+		}
+		b.Fail(err)
 	}
-	ok, err := c.match(b)
-	if ok {
-		c.own.add(&l.Entry)
-		c.times = append(c.times, l.TimestampMs)
-	}
-	return err
+	return c
 }
 
-func (c *counter) Commit(at journal.Place) error {
-	r := &c.report
-	if c.part != at.Part {
-		c.started = c.started && c.part.Journal == at.Part.Journal
-		c.part, r.Segments = at.Part, append(r.Segments, Segment{Path: at.Part.Path, Sealed: at.Part.Sealed})
+// add takes in a counter's block, in its turn.
+func (t *totals) add(c *counter) {
+	r, at := &t.report, c.block.Range
+	if t.current != at {
+		t.started = t.started && t.current.View == at.View
+		t.current, r.Segments = at, append(r.Segments, Segment{Path: at.Path, Sealed: at.Sealed})
 	}
-	if c.hasEntries && c.firstSeq == 1 && c.started {
+	if c.hasEntries && c.firstSeq == 1 && t.started {
 		c.restarts++
 	}
-	c.started = c.started || c.hasEntries
-	entries, bytes, s := int64(len(c.times)), int64(len(at.Block.Data)), &r.Segments[len(r.Segments)-1]
+	t.started = t.started || c.hasEntries
+	entries, bytes, s := int64(len(c.times)), int64(len(c.block.Data)), &r.Segments[len(r.Segments)-1]
 	s.Entries, s.Bytes = s.Entries+entries, s.Bytes+bytes
 	r.Entries, r.Bytes, r.Restarts = r.Entries+entries, r.Bytes+bytes, r.Restarts+c.restarts
 	for _, ms := range c.times {
-		c.activity.add(ms)
+		t.activity.add(ms)
 	}
-	if c.all.settle(&c.own); c.own.actions.Len()+c.own.principals.Len() > maxOwnNames {
-		c.all.drain(&c.own)
+	t.all.settle(&c.own)
+	if c.own.actions.Len()+c.own.principals.Len() > maxOwnNames {
+		t.all.drain(&c.own)
 	}
-	c.times, c.restarts, c.hasEntries = c.times[:0], 0, false
-	return nil
 }

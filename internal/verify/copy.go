@@ -6,79 +6,116 @@ import (
 	"slices"
 	"time"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
-// compare checks what was read against the manifest that was kept elsewhere.
+// A comparison checks what was read against the manifest that was kept elsewhere.
 // Only hashes that this run worked out count as proof: whoever can change the
 // journal can change the manifest beside it too.
-func (v *verifier) compare(j *journal.Journal) {
-	rest := j.Segments // those after the last one that matched
-	pruned := j.Pruned()
-	accounted := map[*journal.Segment]bool{}
+type comparison struct {
+	*verifier
+	view      *journal.View
+	indexes   map[journal.Content][]int // in the view's segments, rising
+	pruned    map[string][]*journal.Row // by SHA-256
+	byName    map[string]*journal.Segment
+	rewritten map[string]journal.Rewrite // by the SHA-256 of a source
+	inCopy    map[journal.Content]bool
+	explained map[*journal.Segment]bool
+}
+
+func (v *verifier) newComparison(view *journal.View) *comparison {
+	c := &comparison{
+		verifier: v, view: view, indexes: map[journal.Content][]int{}, pruned: map[string][]*journal.Row{},
+		byName: map[string]*journal.Segment{}, rewritten: map[string]journal.Rewrite{},
+		inCopy: map[journal.Content]bool{}, explained: map[*journal.Segment]bool{},
+	}
+	for i, s := range view.Segments {
+		if content, isRead := v.contents[s]; isRead {
+			c.indexes[content], c.byName[s.FileName()] = append(c.indexes[content], i), s
+		}
+	}
+	for _, r := range view.Pruned() {
+		c.pruned[r.SHA256] = append(c.pruned[r.SHA256], r)
+	}
+	for _, rewrite := range view.Rewrites() {
+		for _, source := range rewrite.Sources {
+			c.rewritten[source.SHA256] = rewrite
+		}
+	}
+	for _, r := range v.Copy.Segments {
+		c.inCopy[r.Content] = true
+	}
+	return c
+}
+
+func (v *verifier) compare(view *journal.View) {
+	c, next := v.newComparison(view), 0 // next follows the last segment that matched
 	v.report.Covered = 0
 	for _, want := range v.Copy.Segments {
-		at := journal.Position{Path: filepath.Join(j.Dir, want.File)}
-		if i := slices.IndexFunc(pruned, func(r *journal.Record) bool { return r.SHA256 == want.SHA256 }); i >= 0 {
-			if !want.Pruned() {
-				v.add(SegmentPruned, Warning, at, fmt.Sprintf("its %d entries were pruned on %s, after the copy was taken", want.Entries, day(pruned[i].PrunedAt)),
-					"check that this agrees with your retention period; --strict makes it fail")
-			}
-			pruned = pruned[i+1:]
+		if c.isPruned(want) {
 			continue
 		}
-		i := slices.IndexFunc(rest, func(s *journal.Segment) bool { return v.contents[s] == want.Content })
-		if i < 0 {
-			if !want.Pruned() {
-				accounted[v.explain(j, want, at)] = true
-			}
+		indexes := c.indexes[want.Content]
+		k, _ := slices.BinarySearch(indexes, next)
+		if k == len(indexes) {
+			c.explain(want)
 			continue
 		}
 		v.report.Covered += want.Entries
-		for _, s := range rest[:i] {
-			if !accounted[s] && !s.Missing && !v.inCopy(s) {
-				v.addOnce(journal.SegmentChanged, journal.Position{Path: s.Path}, "it stands among the segments of the copy, which does not list it")
+		for _, s := range view.Segments[next:indexes[k]] {
+			if content, isRead := v.contents[s]; isRead && !c.explained[s] && !c.inCopy[content] {
+				c.addOnce(journal.SegmentChanged, s.Path, "it stands among the segments of the copy, which does not list it")
 			}
 		}
-		rest = rest[i+1:]
+		next = indexes[k] + 1
 	}
-	for _, s := range rest {
-		if s.Sealed && v.RequireManifest && j.Manifest == nil && !accounted[s] {
-			v.add(SegmentUnlisted, Error, journal.Position{Path: s.Path}, "this sealed segment is in no manifest", "jrnl seal lists it")
+	for _, s := range view.Segments[next:] {
+		if s.Sealed && v.RequireManifest && view.Manifest == nil && !c.explained[s] {
+			v.add(SegmentUnlisted, journal.SeverityError, journal.Position{Path: s.Path},
+				"this sealed segment is in no manifest", "list it: jrnl seal "+view.Word())
 		}
 	}
 }
 
-func (v *verifier) inCopy(s *journal.Segment) bool {
-	return slices.ContainsFunc(v.Copy.Segments, func(r *journal.Record) bool { return r.Content == v.contents[s] })
+// isPruned reports whether the journal has pruned a segment of the copy, and warns if the copy has not.
+func (c *comparison) isPruned(want *journal.Row) bool {
+	rows := c.pruned[want.SHA256]
+	if len(rows) == 0 {
+		return false
+	}
+	if !want.Pruned() {
+		message := fmt.Sprintf("its %d entries were pruned on %s, after the copy was taken", want.Entries, day(rows[0].PrunedAt))
+		c.add(SegmentPruned, journal.SeverityWarning, journal.Position{Path: c.view.RowPath(want)}, message,
+			"check that this agrees with your retention period; --strict makes it fail")
+	}
+	c.pruned[want.SHA256] = rows[1:]
+	return true
 }
 
-// explain reports a segment of the copy that is not where it was, and returns
-// the segment that has its name.
-func (v *verifier) explain(j *journal.Journal, want *journal.Record, at journal.Position) *journal.Segment {
-	var namesake *journal.Segment
-	code, message := journal.SegmentMissing, fmt.Sprintf("the copy lists this segment of %d entries, and it is gone", want.Entries)
-	for _, s := range j.Segments {
-		if !s.Missing && filepath.Base(s.PlainPath()) == filepath.Base(want.File) {
-			namesake, at.Path = s, s.Path
-			code, message = journal.SegmentChanged, "the content, or its place in the order, is not what the copy records"
-		}
+// explain reports a segment of the copy that is not where it was.
+func (c *comparison) explain(want *journal.Row) {
+	if want.Pruned() {
+		return
 	}
-	for _, rewrite := range j.Rewrites() {
-		if slices.ContainsFunc(rewrite.Sources, func(r *journal.Record) bool { return r.SHA256 == want.SHA256 }) {
-			code = journal.SegmentChanged
-			message = fmt.Sprintf("the journal's manifest says that it was rewritten by jrnl %s on %s, so the copy no longer proves it", rewrite.Operation, day(rewrite.At))
-		}
+	code, path := journal.SegmentMissing, c.view.RowPath(want)
+	message := fmt.Sprintf("the copy lists this segment of %d entries, and it is gone", want.Entries)
+	if s := c.byName[filepath.Base(want.File)]; s != nil {
+		c.explained[s], path = true, s.Path
+		code, message = journal.SegmentChanged, "the content, or its place in the order, is not what the copy records"
 	}
-	v.addOnce(code, at, message)
-	return namesake
+	if rewrite, isRewritten := c.rewritten[want.SHA256]; isRewritten {
+		const format = "the journal's manifest says that it was rewritten by jrnl %s on %s, so the copy no longer proves it"
+		code, message = journal.SegmentChanged, fmt.Sprintf(format, rewrite.Operation, day(rewrite.At))
+	}
+	c.addOnce(code, path, message)
 }
 
 // addOnce leaves out what the journal's own manifest has already shown.
-func (v *verifier) addOnce(code logentry.Code, at journal.Position, message string) {
-	if !slices.ContainsFunc(v.report.Findings, func(f Finding) bool { return f.Code == code && f.Path == at.Path }) {
-		v.add(code, Error, at, message, "if the change was approved, keep a new copy of the manifest; if not, restore the segment from a backup")
+func (c *comparison) addOnce(code logentry.Code, path, message string) {
+	if !c.reported[place{code, path}] {
+		c.add(code, journal.SeverityError, journal.Position{Path: path}, message,
+			"if the change was approved, keep a new copy of the manifest; if not, restore the segment from a backup")
 	}
 }
 

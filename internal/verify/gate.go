@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"jrnl/internal/evolve"
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/migrate"
 	"jrnl/pkg/segment"
 )
@@ -19,7 +19,7 @@ func (c *checker) checkSchema(l *segment.Line) {
 	case route.Status == migrate.Mismatch:
 		n := c.note(SchemaMismatch, l)
 		n.err, n.text = route.Err, l.Payload
-	case route.Status == migrate.Unstamped && c.Rules.Catalog != nil:
+	case route.Status == migrate.Unstamped && c.gate.Catalog != nil:
 		c.note(Unstamped, l).text = l.ActionType
 	case route.Chain != nil:
 		if _, err := c.gate.Payload(route, &l.Entry); err != nil {
@@ -28,17 +28,17 @@ func (c *checker) checkSchema(l *segment.Line) {
 	}
 }
 
-func (c *checker) judgeSchema(at journal.Place, n *note) {
-	severity := Error
-	if n.code == Unstamped && !c.RefuseUnstamped {
-		severity = Warning
+func (v *verifier) judgeSchema(b *journal.Block, n *note) {
+	severity := journal.SeverityError
+	if n.code == Unstamped && !v.RefuseUnstamped {
+		severity = journal.SeverityWarning
 	}
-	if !c.count(n.code, severity) {
+	if !v.count(n.code, severity, b.Range.Path) {
 		return
 	}
 	message := fmt.Sprintf("this %s has no stamp, so nothing shows whether its payload has today's shape", n.text)
 	if n.err != nil {
-		message = c.namer.Name(n.err, n.text.Value()).Error()
+		message = v.shapes.Name(v.ctx, n.err, n.text.Value()).Error()
 	}
-	c.list(n.code, severity, at.Position(n.index, n.start), message, evolve.Hint(n.err))
+	v.list(n.code, severity, b.Position(n.index, n.start), message, evolve.Hint(n.err))
 }

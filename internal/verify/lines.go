@@ -1,18 +1,18 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 
-	"jrnl/internal/fault"
-	"jrnl/internal/holder"
-	"jrnl/internal/journal"
 	"jrnl/internal/keyset"
+	"jrnl/internal/shell"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
 	"jrnl/pkg/segment"
 )
 
-// A note is something about one line that the commit has to report or decide.
+// A note is something about one line that the verifier has to report or decide.
 // Its message is put together only if it is listed.
 type note struct {
 	code   logentry.Code
@@ -28,17 +28,24 @@ type note struct {
 
 // A checker checks the lines of one block.
 type checker struct {
-	*verifier
 	gate     *migrate.Gate // nil without rules
+	block    *journal.Block
 	notes    []note
-	tally    journal.Tally
 	lastSeq  uint64
 	sawLines bool
 }
 
-func (c *checker) Process(at journal.Place) {
-	b, l := at.Block, &at.Block.Line
-	c.notes, c.tally, c.lastSeq, c.sawLines = c.notes[:0], journal.Tally{}, 0, false
+func (v *verifier) newChecker() func(*journal.Block) *checker {
+	c := new(checker)
+	if v.Rules.Catalog != nil || v.Rules.Set != nil {
+		c.gate = v.Rules.Gate()
+	}
+	return c.check
+}
+
+func (c *checker) check(b *journal.Block) *checker {
+	l := &b.Line
+	c.block, c.notes, c.lastSeq, c.sawLines = b, c.notes[:0], 0, false
 	for ; b.Next(); c.sawLines = true {
 		if l.HasBOM() {
 			if c.note(logentry.Encoding, l).damage = segment.BOMDamage(); len(l.Text) == 0 {
@@ -51,7 +58,6 @@ func (c *checker) Process(at journal.Place) {
 			}
 			continue
 		}
-		c.tally.Add(&l.Entry)
 		if !c.sawLines || c.lastSeq != 0 && !follows(c.lastSeq, l.Seq) {
 			n := c.note(SeqGap, l)
 			n.seq, n.seqBefore = l.Seq, c.lastSeq
@@ -74,6 +80,7 @@ func (c *checker) Process(at journal.Place) {
 			c.note(UnterminatedRecord, l)
 		}
 	}
+	return c
 }
 
 // follows reports whether seq may come after before: 1 is a restart, and 0 is absent.
@@ -84,78 +91,72 @@ func (c *checker) note(code logentry.Code, l *segment.Line) *note {
 	return &c.notes[len(c.notes)-1]
 }
 
-func (c *checker) Commit(at journal.Place) error {
-	b := at.Block
-	if c.segment != at.Part.Segment {
-		c.enter(at.Part.Segment)
-	}
-	if earlier := c.starts.Repeats(at); earlier != "" {
-		c.add(SegmentRepeated, Warning, at.Position(0, 0), "it begins with the same entry as "+earlier+", so the history has some entries twice",
-			"if one of them is a backup, move it out of the directory")
+// take judges a block's notes, in their turn.
+func (v *verifier) take(c *checker) {
+	b := c.block
+	if v.segment != b.Range.Segment {
+		v.enter(b.Range.Segment)
 	}
 	for i := range c.notes {
-		c.keys.Warm(c.notes[i].hash)
+		v.keys.Warm(c.notes[i].hash)
 	}
 	for i := range c.notes {
 		switch n := &c.notes[i]; {
-		case n.code == DuplicateKey && c.keys.Add(n.hash):
+		case n.code == DuplicateKey && v.keys.Add(n.hash):
 		case n.code == SeqGap:
-			c.judgeSeq(at, n)
+			v.judgeSeq(b, n)
 		case n.err != nil || n.code == Unstamped:
-			c.judgeSchema(at, n)
+			v.judgeSchema(b, n)
 		case n.damage != nil:
-			c.judgeDamage(at, n)
+			v.judgeDamage(b, n)
 		default:
-			c.judgeEntry(at, n)
+			v.judgeEntry(b, n)
 		}
 	}
 	if c.sawLines {
-		c.seq = c.lastSeq
+		v.seq, v.hasLines = c.lastSeq, true
 	}
-	if b.Fault != nil {
-		c.addProblem(&journal.Problem{Position: at.Position(0, 0), Damage: b.Fault, Journal: c.segment.Journal}, Error)
-		c.seq, c.incomplete = 0, true
+	if b.Last {
+		content, _ := b.Sums()
+		v.leave(content)
 	}
-	if c.digest.Add(b.Data, c.tally); b.Last {
-		c.leave()
-	}
-	return nil
 }
 
-func (c *checker) judgeSeq(at journal.Place, n *note) {
-	before := n.seqBefore
-	if before == 0 {
-		before = c.seq
-	}
-	if before == 0 || follows(before, n.seq) || c.compacted {
+func (v *verifier) judgeSeq(b *journal.Block, n *note) {
+	before := cmp.Or(n.seqBefore, v.seq)
+	if before == 0 || follows(before, n.seq) || v.segment.Compacted() {
 		return
+	}
+	if n.seqBefore == 0 && !v.hasLines {
+		v.goesOn = false
 	}
 	code, hint := SeqGap, "a write failed, or lines were removed; compare with a backup or the application's own log"
 	if n.seq <= before {
 		code, hint = SeqOrder, "two processes may have written this file at once, or lines were moved or copied"
 	}
-	if c.count(code, Warning) {
-		c.list(code, Warning, at.Position(n.index, n.start), fmt.Sprintf("seq goes from %d to %d", before, n.seq), hint)
+	if v.count(code, journal.SeverityWarning, b.Range.Path) {
+		message := fmt.Sprintf("seq goes from %d to %d", before, n.seq)
+		v.list(code, journal.SeverityWarning, b.Position(n.index, n.start), message, hint)
 	}
 }
 
-func (c *checker) judgeDamage(at journal.Place, n *note) {
-	s, severity := c.segment, Error
-	if c.foreign || n.code == segment.TornTail && s.Writing() == holder.Yes {
+func (v *verifier) judgeDamage(b *journal.Block, n *note) {
+	s := v.segment
+	if v.isForeign || n.code == segment.TornTail && s.IsWritten(v.ctx) {
 		return
 	}
-	if n.code == segment.TornTail && !s.Sealed {
-		severity = Warning
+	v.isForeign = n.damage.Foreign && b.Offset == 0 && n.start == 0
+	if v.count(n.code, s.SeverityOf(n.damage), s.Path) {
+		v.report.Findings = append(v.report.Findings, s.Finding(v.ctx, b.Position(n.index, n.start), n.damage))
 	}
-	c.foreign = n.damage.Foreign && at.Block.Offset == 0 && n.start == 0
-	c.addProblem(&journal.Problem{Position: at.Position(n.index, n.start), Damage: n.damage, Journal: s.Journal}, severity)
 }
 
-func (c *checker) judgeEntry(at journal.Place, n *note) {
-	if n.code == UnterminatedRecord && c.segment.Writing() == holder.Yes || !c.count(n.code, Warning) {
+func (v *verifier) judgeEntry(b *journal.Block, n *note) {
+	isBeingWritten := n.code == UnterminatedRecord && v.segment.IsWritten(v.ctx)
+	if isBeingWritten || !v.count(n.code, journal.SeverityWarning, b.Range.Path) {
 		return
 	}
-	position, path := at.Position(n.index, n.start), fault.Word(c.segment.Journal.Path())
+	path := v.segment.View.Word()
 	var message, hint string
 	switch n.code {
 	case UnterminatedRecord:
@@ -170,7 +171,7 @@ func (c *checker) judgeEntry(at journal.Place, n *note) {
 	case DuplicateKey:
 		key := fmt.Sprintf("%.200s", n.text.String())
 		message = fmt.Sprintf("idempotency key %q was used before, so the application would replay the action twice", key)
-		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first", path, fault.Word(key))
+		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first", path, shell.Quote(key))
 	}
-	c.list(n.code, Warning, position, message, hint)
+	v.list(n.code, journal.SeverityWarning, b.Position(n.index, n.start), message, hint)
 }

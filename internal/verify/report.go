@@ -5,7 +5,7 @@ package verify
 import (
 	"slices"
 
-	"jrnl/internal/journal"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
@@ -18,8 +18,6 @@ const (
 	DuplicateKey       logentry.Code = "duplicate-idempotency-key"
 	SeqGap             logentry.Code = "seq-gap"
 	SeqOrder           logentry.Code = "seq-order"
-	SegmentOrder       logentry.Code = "segment-order"
-	SegmentRepeated    logentry.Code = "segment-repeated"
 	SegmentUnlisted    logentry.Code = "segment-unlisted"
 	SegmentPruned      logentry.Code = "segment-pruned"
 	SchemaMismatch     logentry.Code = "schema-mismatch"
@@ -33,20 +31,12 @@ func Codes() []logentry.Code {
 	return []logentry.Code{
 		segment.TornTail, UnterminatedRecord, logentry.MalformedLine, logentry.MergedRecords, logentry.NULBytes,
 		logentry.VersionTooNew, logentry.BadField, logentry.NotAnEntry, logentry.BlankLine, logentry.Encoding,
-		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder, SegmentOrder, SegmentRepeated,
-		journal.SegmentMissing, journal.SegmentChanged, journal.BadManifest, SegmentUnlisted, SegmentPruned,
+		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder,
+		journal.SegmentOrder, journal.SegmentRepeated, journal.SegmentMissing, journal.SegmentChanged, journal.BadManifest,
+		journal.UnknownFile, journal.WriterOnDeletedFile, SegmentUnlisted, SegmentPruned,
 		SchemaMismatch, UnknownAction, MigrationFailed, Unstamped,
 	}
 }
-
-// A Severity is Error or Warning.
-type Severity string
-
-// The severities.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-)
 
 // A Report is all that one run found.
 type Report struct {
@@ -57,8 +47,8 @@ type Report struct {
 	Counts   map[logentry.Code]int64 `json:"counts"`
 	Covered  int64                   `json:"coveredEntries"` // by a manifest, and found unchanged
 	Pruned   int64                   `json:"prunedEntries"`
-	Segments []Segment               `json:"segments"`
-	Findings []Finding               `json:"findings"`
+	Segments []*Segment              `json:"segments"`
+	Findings []*journal.Finding      `json:"findings"`
 
 	strict bool
 }
@@ -76,22 +66,13 @@ type Segment struct {
 	Warnings int64 `json:"warnings"`
 }
 
-// A Finding is one problem. Line is 0 for one that concerns a whole file.
-type Finding struct {
-	Code     logentry.Code `json:"code"`
-	Severity Severity      `json:"severity"`
-	Path     string        `json:"path"`
-	Line     int64         `json:"line"`
-	Offset   int64         `json:"offset"`
-	Message  string        `json:"message"`
-	Hint     string        `json:"hint"`
-}
-
-// Where returns the file and line.
-func (f *Finding) Where() string { return journal.Position{Path: f.Path, Line: f.Line}.String() }
+// Where returns a finding's file and line.
+func Where(f *journal.Finding) string { return journal.Position{Path: f.Path, Line: f.Line}.String() }
 
 // Fails reports whether f makes the run fail.
-func (r *Report) Fails(f *Finding) bool { return f.Severity == Error || r.strict }
+func (r *Report) Fails(f *journal.Finding) bool {
+	return f.Severity == journal.SeverityError || r.strict
+}
 
 // Folded returns how many findings of a code were counted but not listed.
 func (r *Report) Folded(code logentry.Code) int64 {
@@ -104,33 +85,47 @@ func (r *Report) Folded(code logentry.Code) int64 {
 	return folded
 }
 
+// A place is one kind of finding in one file.
+type place struct {
+	code logentry.Code
+	path string
+}
+
+func (v *verifier) segmentAt(path string) *Segment {
+	if v.byPath[path] == nil {
+		v.byPath[path] = &Segment{Path: path}
+	}
+	return v.byPath[path]
+}
+
 // count counts a finding, and reports whether it should be listed too.
-func (v *verifier) count(code logentry.Code, severity Severity) bool {
+func (v *verifier) count(code logentry.Code, severity journal.Severity, path string) bool {
 	if slices.Contains(v.Ignore, code) {
 		return false
 	}
-	r := v.report
+	r, s := v.report, v.segmentAt(path)
 	r.Counts[code]++
-	if severity == Error {
-		r.Errors++
+	if severity == journal.SeverityError {
+		r.Errors, s.Errors = r.Errors+1, s.Errors+1
 	} else {
-		r.Warnings++
+		r.Warnings, s.Warnings = r.Warnings+1, s.Warnings+1
 	}
 	return v.MaxFindings == 0 || r.Counts[code] <= int64(v.MaxFindings)
 }
 
-func (v *verifier) list(code logentry.Code, severity Severity, at journal.Position, message, hint string) {
-	v.report.Findings = append(v.report.Findings, Finding{code, severity, at.Path, at.Line, at.Offset, message, hint})
+func (v *verifier) list(code logentry.Code, severity journal.Severity, at journal.Position, message, hint string) {
+	f := &journal.Finding{Code: code, Severity: severity, Position: at, Message: message, Hint: hint}
+	v.report.Findings = append(v.report.Findings, f)
 }
 
-func (v *verifier) add(code logentry.Code, severity Severity, at journal.Position, message, hint string) {
-	if v.count(code, severity) {
+// add counts and lists a finding about a whole file.
+func (v *verifier) add(code logentry.Code, severity journal.Severity, at journal.Position, message, hint string) {
+	v.reported[place{code, at.Path}] = true
+	if v.count(code, severity, at.Path) {
 		v.list(code, severity, at, message, hint)
 	}
 }
 
-func (v *verifier) addProblem(p *journal.Problem, severity Severity) {
-	if v.count(p.Code, severity) {
-		v.list(p.Code, severity, p.Position, p.Damage.Error(), p.Hint())
-	}
+func (v *verifier) addFinding(f *journal.Finding) {
+	v.add(f.Code, f.Severity, f.Position, f.Message, f.Hint)
 }

@@ -1,142 +1,152 @@
 package verify
 
 import (
-	"fmt"
+	"context"
 
 	"jrnl/internal/evolve"
-	"jrnl/internal/fault"
-	"jrnl/internal/holder"
-	"jrnl/internal/journal"
+	"jrnl/internal/exit"
 	"jrnl/internal/keyset"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
 // Options say what is checked, and how much is listed.
 type Options struct {
-	Read            journal.Options
+	Read            journal.ReadOptions
 	Strict          bool // warnings fail too
 	Ignore          []logentry.Code
 	MaxFindings     int // listed for each code; 0 for all
 	RequireManifest bool
 	Rules           evolve.Rules
 	RefuseUnstamped bool
-
 	// Copy is a manifest kept elsewhere, to check the one journal against.
 	Copy *journal.Manifest
 }
 
-// A verifier holds what spans blocks. Only commits touch it.
+// A verifier holds what spans blocks. Only the body of the scan's loop changes it.
 type verifier struct {
 	Options
-	report *Report
-	namer  evolve.Namer
+	ctx      context.Context
+	report   *Report
+	shapes   evolve.ShapeFinder
+	byPath   map[string]*Segment
+	reported map[place]bool // about whole files
+	contents map[*journal.Segment]journal.Content
 
 	// Of the journal being read:
 	keys     *keyset.Set
-	starts   journal.Starts
 	seq      uint64 // of the last entry, or 0 if nothing can be said of the next
 	previous journal.Content
-	contents map[*journal.Segment]journal.Content
 
 	// Of the segment being read:
-	segment          *journal.Segment
-	digest           journal.Digest
-	foreign          bool  // it is not NDJSON, which has been said once
-	incomplete       bool  // some of it could not be read
-	compacted        bool  // so gaps in seq mean nothing
-	errors, warnings int64 // in the report when it began
+	segment   *journal.Segment
+	isForeign bool // it is not NDJSON, which has been said once
+	hasLines  bool
+	goesOn    bool // from the one before, as far as seq and the listing tell
 }
 
-// Run checks a history in one pass. Its error is only for what kept it from looking.
-func Run(h journal.History, opts Options) (*Report, error) {
-	r := &Report{Counts: map[logentry.Code]int64{}, Segments: []Segment{}, Findings: []Finding{}, strict: opts.Strict}
-	v := &verifier{Options: opts, report: r, contents: map[*journal.Segment]journal.Content{}}
-	for _, j := range h {
-		if p := j.ManifestProblem(); p != nil {
-			v.addProblem(p, Error)
+// Run checks a selection in one pass. Its error is only for what kept it from looking.
+func Run(ctx context.Context, sel journal.Selection, opts Options) (*Report, error) {
+	r := &Report{Counts: map[logentry.Code]int64{}, Segments: []*Segment{}, Findings: []*journal.Finding{}, strict: opts.Strict}
+	v := &verifier{
+		Options: opts, ctx: ctx, report: r, shapes: evolve.ShapeFinder{Journals: sel},
+		byPath: map[string]*Segment{}, reported: map[place]bool{}, contents: map[*journal.Segment]journal.Content{},
+	}
+	for _, view := range sel {
+		for _, f := range view.DeletedWriters() {
+			v.addFinding(f)
 		}
-		for _, pruned := range j.Pruned() {
+		for _, pruned := range view.Pruned() {
 			r.Pruned += pruned.Entries
 		}
 	}
-	v.namer = evolve.Namer{History: h, Read: opts.Read}
-	err := journal.Scan(h.Parts(), opts.Read, func() journal.BlockWorker {
-		c := &checker{verifier: v}
-		if opts.Rules.Catalog != nil || opts.Rules.Set != nil {
-			c.gate = opts.Rules.Gate()
+	for c, err := range journal.Scan(ctx, v.plan(sel), v.newChecker) {
+		if err != nil {
+			return nil, err
 		}
-		return c
-	})
-	if err != nil {
-		return nil, err
+		v.take(c)
 	}
-	if len(r.Segments) == 1 && r.Segments[0].Bytes == 0 && r.Errors == 0 && h.Parts()[0].IsStream() { // as a command that failed leaves its pipe
-		return nil, fault.NoJournal.New("%s is empty", r.Segments[0].Path)
+	if sel.HasStream() && len(r.Segments) == 1 && r.Segments[0].Bytes == 0 && r.Errors == 0 {
+		return nil, exit.NoJournal.New("%s is empty", r.Segments[0].Path) // as a command that failed leaves its pipe
 	}
 	if opts.Copy != nil {
-		v.compare(h[0])
+		v.compare(sel[0])
 	}
 	r.OK = r.Errors == 0 && (!opts.Strict || r.Warnings == 0)
 	return r, nil
 }
 
-func (v *verifier) enter(s *journal.Segment) {
-	if v.segment == nil || v.segment.Journal != s.Journal {
-		v.keys, v.starts, v.seq, v.previous = new(keyset.Set), journal.Starts{}, 0, journal.Content{}
+func (v *verifier) plan(sel journal.Selection) journal.Plan {
+	p := sel.Plan(journal.Query{}).With(v.Read)
+	p.OnDamage, p.Hash, p.Report = journal.Deliver, journal.HashListed, v.addFinding
+	if v.Copy != nil {
+		p.Hash = journal.HashAll
 	}
-	if v.compacted || s.Journal.Partial && s.Sealed {
-		v.seq = 0
-	}
-	v.segment, v.digest, v.foreign, v.incomplete = s, journal.Digest{}, false, false
-	v.errors, v.warnings, v.compacted = v.report.Errors, v.report.Warnings, s.Compacted()
-	if s.Listed != nil || v.Copy != nil {
-		v.digest = journal.NewDigest()
-	}
-	for _, p := range s.Problems() {
-		v.addProblem(p, Error)
-		v.seq = 0
-	}
+	return p
 }
 
-func (v *verifier) leave() {
-	s, content, r := v.segment, v.digest.Content(), v.report
-	if s.Missing {
+func (v *verifier) enter(s *journal.Segment) {
+	before := v.segment
+	if before == nil || before.View != s.View {
+		v.keys, v.seq, v.previous = new(keyset.Set), 0, journal.Content{}
+	}
+	isAfterGap := len(s.Findings) > 0 || s.View.Partial && s.Sealed
+	if isAfterGap || before != nil && (before.Compacted() || !s.Follows(before)) {
+		v.seq = 0
+	}
+	v.segment, v.isForeign, v.hasLines, v.goesOn = s, false, false, len(s.Findings) == 0
+}
+
+func (v *verifier) leave(content journal.Content) {
+	s, r := v.segment, v.report
+	if s.Missing || s.IsCopy {
 		return
 	}
-	at, path := journal.Position{Path: s.Path}, fault.Word(s.Journal.Path())
-	// Names are only a guess, and a file that is being written is not sealed.
-	var last *journal.Segment // of jrnl's own, only the newest can still have its writer
-	if all := s.Journal.Sealed(); len(all) > 0 {
-		last = all[len(all)-1]
-	}
-	writing := s.Listed == nil && (s.Number() == 0 || s == last) && s.Writing() == holder.Yes
-	sealed := s.Sealed && !writing
-	switch {
-	case s.Listed != nil && content == s.Listed.Content:
+	isWritten := v.isWritten(s)
+	if s.Row != nil && content == s.Row.Content {
 		r.Covered += content.Entries
-	case s.Listed != nil && !v.incomplete:
-		v.addProblem(s.Changed(), Error)
-	case s.Listed == nil && sealed && s.Journal.BadManifest == nil && (s.Journal.Manifest != nil || v.RequireManifest && v.Copy == nil):
-		v.add(SegmentUnlisted, v.unlistedSeverity(), at, "this sealed segment is not in the manifest, so a change to it would not show",
-			fmt.Sprintf("list it: jrnl seal %s", path))
+	}
+	if s.Row == nil && s.Sealed {
+		v.judgeUnlisted(s, isWritten)
 	}
 	if content.MaxTimestampMs != 0 {
-		if content.MaxTimestampMs < v.previous.MinTimestampMs {
-			v.add(SegmentOrder, Warning, at, "all its entries are older than those of the segment before it",
-				"check the files' names; this is harmless if the entries were relayed here, or the clock was set back")
+		// Times alone are no cause for alarm: clocks step, and a collector's entries keep their first times.
+		if content.MaxTimestampMs < v.previous.MinTimestampMs && !v.goesOn {
+			v.add(journal.SegmentOrder, journal.SeverityWarning, journal.Position{Path: s.Path},
+				"all its entries are older than those of the segment before it, and do not go on from them",
+				"check the files' names, and compare them with a backup")
 		}
 		v.previous = content
 	}
 	if v.Copy != nil {
 		v.contents[s] = content
 	}
-	r.Entries += content.Entries
-	r.Segments = append(r.Segments, Segment{s.Path, sealed, s.Listed != nil, writing, content.Entries, content.Bytes, r.Errors - v.errors, r.Warnings - v.warnings})
+	read := v.segmentAt(s.Path)
+	read.Sealed, read.Listed, read.Writing = s.Sealed && !isWritten, s.Row != nil, isWritten
+	read.Entries, read.Bytes = content.Entries, content.Bytes
+	r.Entries, r.Segments = r.Entries+content.Entries, append(r.Segments, read)
 }
 
-func (v *verifier) unlistedSeverity() Severity {
+// isWritten spares asking about jrnl's own segments, of which only the newest can still have its writer.
+func (v *verifier) isWritten(s *journal.Segment) bool {
+	sealed := s.View.Sealed()
+	mayBe := s.Number() == 0 || s == sealed[len(sealed)-1]
+	return s.Row == nil && mayBe && s.IsWritten(v.ctx)
+}
+
+func (v *verifier) judgeUnlisted(s *journal.Segment, isWritten bool) {
+	view, at := s.View, journal.Position{Path: s.Path}
+	severity := journal.SeverityWarning
 	if v.RequireManifest {
-		return Error
+		severity = journal.SeverityError
 	}
-	return Warning
+	switch {
+	case view.BadManifest() != nil:
+	case isWritten && v.RequireManifest:
+		v.add(SegmentUnlisted, severity, at, "this segment has been renamed but is still being written, so no manifest covers it",
+			"make the application reopen its file, and then list it: jrnl seal "+view.Word())
+	case !isWritten && (view.Manifest != nil || v.RequireManifest && v.Copy == nil):
+		v.add(SegmentUnlisted, severity, at, "this sealed segment is not in the manifest, so a change to it would not show",
+			"list it: jrnl seal "+view.Word())
+	}
 }

@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
 	"os"
@@ -12,14 +13,16 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jrnl/internal/journal"
 	"jrnl/internal/sample"
 	"jrnl/internal/verify"
+	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
+
+var ctx = context.Background()
 
 type fataler interface{ Fatal(...any) }
 
@@ -28,31 +31,29 @@ func inspect(t fataler, path string, data []byte, scan segment.Options, asStream
 	if err := os.WriteFile(path, data, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	open := func() journal.History {
+	open := func() journal.Selection {
 		if asStream {
-			return journal.History{journal.Stream(path, bytes.NewReader(data))}
+			return journal.Selection{journal.Stream(path, bytes.NewReader(data), journal.ReadOptions{})}
 		}
-		h, err := journal.Find([]string{path}, journal.FindOptions{})
+		h, err := journal.Find(ctx, []string{path}, journal.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		return h
 	}
-	opts := journal.Options{Scan: scan, Skipped: func(*journal.Problem) error { skipped++; return nil }}
-	first, second := open(), open()
-	defer first.Close()
-	defer second.Close()
-	r, err := verify.Run(first, verify.Options{Read: opts})
+	opts := journal.ReadOptions{Options: scan, Report: func(*journal.Finding) { skipped++ }}
+	r, err := verify.Run(ctx, open(), verify.Options{Read: opts})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i := range r.Findings {
 		r.Findings[i].Hint = "" // which differs for a stream
 	}
-	readErr = journal.Each(second.Parts(), opts, func(b *segment.Block) error {
-		lines = append(append(lines, b.Line.Text...), '\n')
-		return nil
-	})
+	for l, err := range open().Plan(journal.Query{}).With(opts).Entries(ctx) {
+		if readErr = err; err == nil {
+			lines = append(append(lines, l.Text...), '\n')
+		}
+	}
 	return r, lines, skipped, readErr
 }
 
@@ -80,11 +81,11 @@ func TestConformanceInTheMiddleOfAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.jsonl")
 	for i, line := range lines {
 		r, _, _, _ := inspect(t, path, slices.Concat(lines[0], line, lines[0]), segment.Options{}, false)
-		var want []verify.Finding
+		var want []*journal.Finding
 		if findings[i] != "" {
-			want = append(want, verify.Finding{Code: findings[i], Line: 2, Offset: int64(len(lines[0]))})
+			want = append(want, &journal.Finding{Code: findings[i], Position: journal.Position{Path: path, Line: 2, Offset: int64(len(lines[0]))}})
 		}
-		if !slices.EqualFunc(r.Findings, want, func(a, b verify.Finding) bool { return a.Code == b.Code && a.Line == b.Line && a.Offset == b.Offset }) {
+		if !slices.EqualFunc(r.Findings, want, func(a, b *journal.Finding) bool { return a.Code == b.Code && a.Position == b.Position }) {
 			t.Errorf("%s: found %+v, want %q", line, r.Findings, findings[i])
 		}
 	}

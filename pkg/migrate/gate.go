@@ -194,10 +194,16 @@ func (g *Gate) Payload(r *Route, e *logentry.Entry) (_ []byte, err error) {
 }
 
 // AppendLine appends the line that e was decoded from, taken through the route's
-// chain. Only payload, schema, v and renamed types change.
+// chain. A copy of that line does as well. Only payload, schema, v and renamed types change.
 func (g *Gate) AppendLine(dst []byte, r *Route, line []byte, e *logentry.Entry) ([]byte, error) {
 	if len(r.Chain) == 0 {
 		return append(dst, line...), nil
+	}
+	if !e.IsIn(line) {
+		e = new(logentry.Entry)
+		if err := new(logentry.Decoder).Decode(line, e); err != nil {
+			return nil, err
+		}
 	}
 	payload, err := g.Payload(r, e)
 	if err != nil {

@@ -3,73 +3,97 @@ package segment
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
 
-// A Packer compresses each block on its own, as one zstd frame or gzip member, so
-// that all cores can work on one file. Any zstd or gzip tool reads the result. It
-// serves one goroutine.
+// frameSize is about how much content a frame holds. Smaller ones compress worse,
+// and larger ones lose more to one flipped bit.
+const frameSize = 128 << 10
+
+// A Packer compresses whole lines into zstd frames or gzip members that can each
+// be read alone, so that all cores can work on one file. Any zstd or gzip tool
+// reads the result. It serves one goroutine.
 type Packer struct {
 	Compression Compression
 
-	packed   bytes.Buffer
-	unpacked []byte
-	zstdOut  *zstd.Encoder
-	zstdIn   *zstd.Decoder
-	gzipOut  *gzip.Writer
-	gzipIn   gzip.Reader
+	packed, unpacked []byte
+	gzipIn           gzip.Reader
 }
 
 // Pack returns data as it is to be stored, having read that back. The result
-// lasts until the next call.
-func (p *Packer) Pack(data []byte) (packed []byte, err error) {
-	p.packed.Reset()
-	p.unpacked = slices.Grow(p.unpacked[:0], len(data)+64)
+// lasts until the next call. Empty data gives one empty frame.
+func (p *Packer) Pack(data []byte) ([]byte, error) {
+	var pack func([]byte) error
 	switch p.Compression {
 	case None:
 		return data, nil
 	case Zstd:
-		packed, err = p.zstd(data)
+		pack = p.zstd
 	case Gzip:
-		packed, err = p.gzip(data)
+		pack = p.gzip
+	default:
+		return nil, fmt.Errorf("%s cannot be written", p.Compression)
 	}
-	if err == nil && !bytes.Equal(p.unpacked, data) {
-		err = errors.New("the compressed data does not read back")
-	}
-	return packed, err
-}
-
-func (p *Packer) zstd(data []byte) (packed []byte, err error) {
-	if p.zstdOut == nil {
-		p.zstdOut, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-		if err != nil {
+	for p.packed = p.packed[:0]; len(data) > 0 || len(p.packed) == 0; {
+		lines := data[:frameEnd(data)]
+		if err := pack(lines); err != nil {
 			return nil, err
 		}
-		if p.zstdIn, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
-			return nil, err
+		if !bytes.Equal(p.unpacked, lines) {
+			return nil, errors.New("the compressed data does not read back")
 		}
+		data = data[len(lines):]
 	}
-	p.packed.Grow(len(data) / 2)
-	packed = p.zstdOut.EncodeAll(data, p.packed.AvailableBuffer())
-	p.unpacked, err = p.zstdIn.DecodeAll(packed, p.unpacked)
-	return packed, err
+	return p.packed, nil
 }
 
-func (p *Packer) gzip(data []byte) ([]byte, error) {
-	if p.gzipOut == nil {
-		p.gzipOut = gzip.NewWriter(nil)
+// frameEnd shares data out evenly, and returns where the first share's last line ends.
+func frameEnd(data []byte) int {
+	share := len(data) / (1 + len(data)/frameSize)
+	if i := bytes.IndexByte(data[share:], '\n'); i >= 0 {
+		return share + i + 1
 	}
-	p.gzipOut.Reset(&p.packed)
-	_, err := p.gzipOut.Write(data)
-	if err = errors.Join(err, p.gzipOut.Close(), p.gzipIn.Reset(bytes.NewReader(p.packed.Bytes()))); err != nil {
-		return nil, err
+	return len(data)
+}
+
+var (
+	zstdEncoders = sync.Pool{New: func() any {
+		// A frame of a single segment states its size, which lets readers share out the frames.
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), // these options are valid
+			zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithSingleSegment(true))
+		return e
+	}}
+	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+)
+
+func (p *Packer) zstd(lines []byte) (err error) {
+	encoder, from := zstdEncoders.Get().(*zstd.Encoder), len(p.packed)
+	defer zstdEncoders.Put(encoder)
+	p.packed = encoder.EncodeAll(lines, p.packed)
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
+	defer zstdDecoders.Put(decoder)
+	p.unpacked, err = decoder.DecodeAll(p.packed[from:], p.unpacked[:0])
+	return err
+}
+
+func (p *Packer) gzip(lines []byte) error {
+	writer := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(writer)
+	from, packed := len(p.packed), bytes.NewBuffer(p.packed)
+	writer.Reset(packed)
+	_, err := writer.Write(lines)
+	err = errors.Join(err, writer.Close())
+	p.packed = packed.Bytes()
+	if err := errors.Join(err, p.gzipIn.Reset(bytes.NewReader(p.packed[from:]))); err != nil {
+		return err
 	}
-	unpacked := bytes.NewBuffer(p.unpacked)
+	unpacked := bytes.NewBuffer(p.unpacked[:0])
 	_, err = io.Copy(unpacked, &p.gzipIn)
 	p.unpacked = unpacked.Bytes()
-	return p.packed.Bytes(), err
+	return err
 }

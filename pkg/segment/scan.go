@@ -2,6 +2,8 @@ package segment
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -12,180 +14,237 @@ const DefaultMaxLine = 64 << 20
 
 const (
 	defaultBlockSize = 512 << 10 // stays in a core's cache between reading and decoding
-	maxOwnBuffer     = 8 << 20
+	maxOwnBuffer     = 8 << 20   // only one worker at a time holds a larger block
 )
 
-// Options tune a scan. The zero value gives the defaults. Results do not depend
-// on BlockSize or Workers.
+// Options tune a scan. The zero value gives the defaults. The entries that are
+// read do not depend on BlockSize or Workers.
 type Options struct {
 	MaxLine   int
 	BlockSize int
 	Workers   int
 }
 
-// A Part is the lines of a File from offset From on.
-type Part struct {
-	File  *File
-	From  int64
-	To    int64 // where to stop in a plain file; 0 for its end
-	Close bool  // close File once it is read
-}
-
-// A Worker takes one block at a time through both of its methods.
-type Worker interface {
-	// Process runs beside other workers.
-	Process(*Block)
-	// Commit runs alone, and in file order. An error ends the scan.
-	Commit(*Block) error
-}
-
-// Scan hands the blocks of n parts to one worker per core, in bounded memory.
-// It calls open and newWorker one at a time, when it needs them.
-func Scan(n int, open func(i int) (Part, error), opts Options, newWorker func() Worker) error {
-	s := &scan{
-		n: n, open: open, newWorker: newWorker,
-		maxLine:   cmp.Or(opts.MaxLine, DefaultMaxLine),
-		blockSize: cmp.Or(opts.BlockSize, defaultBlockSize),
-		turn:      make(chan struct{}),
-		large:     make(chan []byte, 1),
-		failed:    make(chan struct{}),
-	}
-	close(s.turn)
-	s.large <- nil
-	var workers sync.WaitGroup
-	for range cmp.Or(opts.Workers, min(runtime.GOMAXPROCS(0), 16)) {
-		workers.Go(s.work)
-	}
-	done := make(chan struct{})
-	go func() {
-		workers.Wait()
-		if s.current != nil {
-			s.current.close()
+// Scan reads n sources on all cores, in bounded memory. Each worker has a function
+// of its own from newWorker, and calls that on one block at a time, beside the
+// others. The results are yielded in the order of the blocks, and a worker waits
+// until the body of the loop has run for its result. So a result may be a view into
+// the block, or the worker's own state. An error is the last thing yielded.
+//
+// Scan calls open and newWorker one at a time, when it needs them.
+func Scan[T any](
+	ctx context.Context, n int, open func(i int) (Source, error), opts Options, newWorker func() func(*Block) T,
+) iter.Seq2[T, error] {
+	opts.MaxLine = cmp.Or(max(0, opts.MaxLine), DefaultMaxLine)
+	opts.BlockSize = cmp.Or(max(0, opts.BlockSize), defaultBlockSize)
+	opts.Workers = cmp.Or(max(0, opts.Workers), min(runtime.GOMAXPROCS(0), 16))
+	return func(yield func(T, error) bool) {
+		s := &scan[T]{
+			Options: opts, sources: n, open: open, newWorker: newWorker,
+			turn: make(chan struct{}), order: make(chan *worker[T], opts.Workers), quit: make(chan struct{}),
 		}
-		close(done)
-	}()
+		close(s.turn)
+		for range opts.Workers {
+			s.workers.Go(s.work)
+		}
+		defer s.stop()
+		if err := s.deliver(ctx, yield); err != nil {
+			var none T
+			yield(none, err)
+		}
+	}
+}
+
+type scan[T any] struct {
+	Options
+	sources   int
+	open      func(int) (Source, error)
+	newWorker func() func(*Block) T
+
+	mu       sync.Mutex // guards the next four
+	opened   int
+	readings []*reading    // those that may still be open; the last is being cut
+	turn     chan struct{} // closed once the task last cut is joined
+	isCutUp  bool
+
+	order   chan *worker[T] // who has each task, in the order of the tasks
+	quit    chan struct{}
+	workers sync.WaitGroup
+	piped   atomic.Bool
+}
+
+// A worker is what one goroutine of a scan owns.
+type worker[T any] struct {
+	process func(*Block) T
+	buffers
+	block Block
+
+	// Of the task at hand:
+	reading    *reading
+	task       task
+	turn, next chan struct{}
+	hasBlock   bool
+	result     T
+	err        error
+
+	done, released chan struct{}
+}
+
+func (s *scan[T]) deliver(ctx context.Context, yield func(T, error) bool) error {
+	var lines int64
+	for w := range s.order {
+		select {
+		case <-w.done:
+		case <-ctx.Done():
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if w.err != nil {
+			return w.err
+		}
+		if b := &w.block; w.hasBlock {
+			b.LinesBefore = lines
+			if lines += b.Lines(); b.Last {
+				lines = 0
+			}
+			if !yield(w.result, nil) {
+				return nil
+			}
+		}
+		w.released <- struct{}{}
+	}
+	return nil
+}
+
+// stop returns once no worker runs, unless one may be waiting for a pipe.
+func (s *scan[T]) stop() {
+	close(s.quit)
+	finish := func() {
+		s.workers.Wait()
+		for _, r := range s.readings {
+			r.close()
+		}
+	}
+	if s.piped.Load() {
+		go finish()
+	} else {
+		finish()
+	}
+}
+
+// await reports whether c was ready before the scan was stopped.
+func (s *scan[T]) await(c <-chan struct{}) bool {
 	select {
-	case <-done:
-	case <-s.failed:
-		if !s.piped.Load() { // a read from a pipe may never return
-			<-done
-		}
-	}
-	return s.err
-}
-
-type scan struct {
-	n                  int
-	open               func(int) (Part, error)
-	newWorker          func() Worker
-	maxLine, blockSize int
-
-	reading sync.Mutex // guards the next three
-	part    int
-	current *splitter
-	turn    chan struct{} // closed once the block last read is committed
-
-	large chan []byte // the one buffer that all very long lines share
-	piped atomic.Bool
-
-	// Only the worker whose turn it is touches these.
-	lines  int64
-	err    error
-	failed chan struct{}
-}
-
-// A slot is what one goroutine of a scan owns.
-type slot struct {
-	worker     Worker
-	block      Block
-	own, large []byte
-	hasLarge   bool
-}
-
-func (s *scan) work() {
-	var w slot
-	for {
-		s.reading.Lock()
-		if s.part == s.n || s.hasFailed() {
-			s.reading.Unlock()
-			return
-		}
-		err := s.read(&w)
-		turn, next := s.turn, make(chan struct{})
-		s.turn = next
-		s.reading.Unlock()
-
-		if err == nil && !s.hasFailed() {
-			w.worker.Process(&w.block)
-		}
-		<-turn
-		if s.err == nil {
-			s.commit(&w, err)
-		}
-		if w.hasLarge {
-			s.large <- w.large
-			w.hasLarge = false
-		}
-		close(next)
+	case <-c:
+		return !s.isStopped()
+	case <-s.quit:
+		return false
 	}
 }
 
-func (s *scan) hasFailed() bool {
+func (s *scan[T]) isStopped() bool {
 	select {
-	case <-s.failed:
+	case <-s.quit:
 		return true
 	default:
 		return false
 	}
 }
 
-func (s *scan) read(w *slot) error {
-	if w.worker == nil {
-		w.worker = s.newWorker()
-	}
-	b := &w.block
-	b.Part, b.Data, b.Last, b.Fault, b.read, b.lines = s.part, nil, false, nil, 0, 0
-	if s.current == nil {
-		part, err := s.open(s.part)
-		if err != nil {
-			s.part = s.n
-			return err
+func (s *scan[T]) work() {
+	w := &worker[T]{done: make(chan struct{}, 1), released: make(chan struct{}, 1)}
+	for s.take(w) {
+		if w.err == nil && !s.read(w) {
+			return
 		}
-		s.current = &splitter{Part: part, maxLine: s.maxLine, offset: part.From}
-		s.piped.Store(part.File.IsStream())
-	}
-	err := s.current.split(b, s.blockSize, func(size int) []byte {
-		buf := &w.own
-		if size > maxOwnBuffer {
-			if buf = &w.large; !w.hasLarge {
-				w.large, w.hasLarge = <-s.large, true
-			}
+		isLarge := cap(w.spare) > maxOwnBuffer
+		if !isLarge {
+			close(w.next)
 		}
-		if len(*buf) < size {
-			*buf = make([]byte, size)
+		if w.hasBlock && !s.isStopped() {
+			w.result = w.process(&w.block)
 		}
-		return *buf
-	})
-	if b.Last {
-		s.current.close()
-		s.current, s.part = nil, s.part+1
+		w.done <- struct{}{}
+		if !s.await(w.released) {
+			return
+		}
+		if isLarge {
+			w.reading.joiner.adopt(&w.spare)
+			close(w.next)
+		}
 	}
-	if err != nil {
-		s.part = s.n
-	}
-	return err
 }
 
-func (s *scan) commit(w *slot, err error) {
-	b := &w.block
-	if err == nil {
-		b.LinesBefore = s.lines
-		if s.lines += b.Lines(); b.Last {
-			s.lines = 0
+// take gives w the next task, or the error that stands in its place.
+func (s *scan[T]) take(w *worker[T]) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isCutUp || s.isStopped() {
+		return false
+	}
+	w.hasBlock = false
+	w.reading, w.err = s.current()
+	if w.reading != nil {
+		w.task = w.reading.cut()
+		if w.process == nil {
+			w.process = s.newWorker()
 		}
-		err = w.worker.Commit(b)
 	}
-	if s.err = err; err != nil {
-		close(s.failed)
+	if w.reading != nil || w.err != nil {
+		w.turn, w.next = s.turn, make(chan struct{})
+		s.turn = w.next
+		s.order <- w
 	}
+	if s.isCutUp = w.reading == nil; s.isCutUp {
+		close(s.order)
+	}
+	return w.reading != nil || w.err != nil
+}
+
+// current returns the reading that has more to cut, or nil after the last.
+func (s *scan[T]) current() (*reading, error) {
+	if n := len(s.readings); n > 0 && !s.readings[n-1].isCutUp && !s.readings[n-1].ended.Load() {
+		return s.readings[n-1], nil
+	}
+	for len(s.readings) > 0 && s.readings[0].ended.Load() {
+		s.readings = s.readings[1:]
+	}
+	if s.opened == s.sources {
+		return nil, nil
+	}
+	source, err := s.open(s.opened)
+	if err != nil {
+		return nil, err
+	}
+	r := newReading(source, s.Options)
+	r.index = s.opened
+	s.opened, s.readings = s.opened+1, append(s.readings, r)
+	if source.Stream != nil {
+		s.piped.Store(true)
+	}
+	return r, nil
+}
+
+// read makes w's block, and keeps the turn. It reports false if the scan was stopped.
+func (s *scan[T]) read(w *worker[T]) bool {
+	r, b := w.reading, &w.block
+	var l loaded
+	if !w.task.isStreamed {
+		l = r.load(w.task, &w.buffers)
+	}
+	if !s.await(w.turn) {
+		return false
+	}
+	if r.ended.Load() {
+		return true
+	}
+	b.Source, b.Data, b.Last, b.Unread, b.BadFrames = r.index, nil, false, nil, Extent{}
+	b.maxLine, b.read, b.lines, b.unreadGiven = s.MaxLine, 0, 0, false
+	w.err = r.join(b, w.task, l, &w.buffers)
+	w.hasBlock = w.err == nil
+	if w.err != nil || b.Last {
+		r.close()
+	}
+	return true
 }

@@ -1,0 +1,181 @@
+// Package copier copies one segment, through an editor and a compression, and
+// describes what it read and what it wrote.
+package copier
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"jrnl/pkg/journal"
+	"jrnl/pkg/logentry"
+	"jrnl/pkg/segment"
+)
+
+// An Editor decides what becomes of b.Line. A line that it does nothing about is
+// copied. It runs beside other editors.
+type Editor interface {
+	Line(b *journal.Block, out *Output) error
+}
+
+// An Output is the copy of one block.
+type Output struct {
+	block   *journal.Block
+	data    []byte
+	copied  int // how much of the block is dealt with
+	tally   journal.Tally
+	dropped bool
+}
+
+// Replace puts text in place of the line's, between the same BOM and line end.
+func (o *Output) Replace(text []byte) {
+	l := &o.block.Line
+	from := cap(o.block.Data) - cap(l.Text)
+	o.data = append(append(o.data, o.block.Data[o.copied:from]...), text...)
+	o.copied = from + len(l.Text)
+}
+
+// Drop leaves the line out.
+func (o *Output) Drop() {
+	l := &o.block.Line
+	o.data = append(o.data, o.block.Data[o.copied:l.Start]...)
+	o.copied, o.dropped = l.End(), true
+}
+
+// Add adds a line, which decodes to e, in place of one that was dropped.
+func (o *Output) Add(text []byte, e *logentry.Entry) {
+	o.data = append(append(o.data, text...), '\n')
+	o.tally.Add(e)
+}
+
+// A Copy is one segment on its way to Out.
+type Copy struct {
+	Read        journal.ReadOptions
+	Out         io.Writer // nil for none
+	Compression segment.Compression
+
+	// Once the segment has been read, these describe it.
+	Source       journal.Content
+	SourceStored journal.Stored
+
+	isEdited bool
+	content  journal.ContentHash
+	stored   journal.StoredHash
+	tally    journal.Tally
+	hasFrame bool
+}
+
+// An Edited block is yielded once it is written.
+type Edited[E any] struct {
+	Editor E
+	Block  *journal.Block
+
+	output       Output
+	packer       segment.Packer
+	data, packed []byte
+	err          error
+}
+
+// Edit copies a segment through one editor for each core, and yields each with its block, in order.
+func Edit[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor func() E) iter.Seq2[*Edited[E], error] {
+	c.isEdited = true
+	return run(ctx, c, s, newEditor)
+}
+
+// Unchanged copies every line.
+func (c *Copy) Unchanged(ctx context.Context, s *journal.Segment) error {
+	for _, err := range run(ctx, c, s, func() keeper { return keeper{} }) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type keeper struct{}
+
+func (keeper) Line(*journal.Block, *Output) error { return nil }
+
+func run[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor func() E) iter.Seq2[*Edited[E], error] {
+	c.Read.Hash = journal.HashAll
+	newWorker := func() func(*journal.Block) *Edited[E] {
+		w := &Edited[E]{Editor: newEditor(), packer: segment.Packer{Compression: c.Compression}}
+		return func(b *journal.Block) *Edited[E] {
+			edit(w, b)
+			if w.packed, w.err = nil, nil; c.Out != nil && len(w.data) > 0 {
+				w.packed, w.err = w.packer.Pack(w.data)
+			}
+			return w
+		}
+	}
+	return func(yield func(*Edited[E], error) bool) {
+		for w, err := range journal.Scan(ctx, s.Plan(c.Read), newWorker) {
+			if err == nil {
+				err = w.err
+			}
+			if err == nil {
+				err = c.write(w.data, w.packed, w.output.tally)
+			}
+			if err == nil && w.Block.Last {
+				c.Source, c.SourceStored = w.Block.Sums()
+			}
+			if !yield(w, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func edit[E Editor](w *Edited[E], b *journal.Block) {
+	out := &w.output
+	w.Block, *out = b, Output{block: b, data: out.data[:0]}
+	for b.Next() {
+		out.dropped = false
+		b.Fail(w.Editor.Line(b, out))
+		if b.Line.Damage == nil && !out.dropped {
+			out.tally.Add(&b.Line.Entry)
+		}
+	}
+	if w.data = b.Data; out.copied > 0 {
+		out.data = append(out.data, b.Data[out.copied:]...)
+		w.data = out.data
+	}
+}
+
+func (c *Copy) write(data, packed []byte, tally journal.Tally) error {
+	if c.isEdited {
+		_, _ = c.content.Write(data) // which never fails
+		c.tally.Merge(tally)
+	}
+	if len(packed) == 0 {
+		return nil
+	}
+	c.hasFrame = true
+	_, _ = c.stored.Write(packed)
+	_, err := c.Out.Write(packed)
+	return err
+}
+
+// Add writes whole lines after those of an edited segment.
+func (c *Copy) Add(lines []byte, tally journal.Tally) (err error) {
+	var packed []byte
+	if c.Out != nil {
+		packed, err = (&segment.Packer{Compression: c.Compression}).Pack(lines)
+	}
+	if err != nil {
+		return err
+	}
+	return c.write(lines, packed, tally)
+}
+
+// Finish describes the copy.
+func (c *Copy) Finish() (journal.Content, journal.Stored, error) {
+	var err error
+	if !c.hasFrame { // even an empty file needs one, to be a valid compressed file
+		err = c.Add(nil, journal.Tally{})
+	}
+	if !c.isEdited {
+		return c.Source, c.stored.Stored(), err
+	}
+	return c.content.Content(c.tally), c.stored.Stored(), err
+}

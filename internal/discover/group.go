@@ -1,0 +1,115 @@
+package discover
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"jrnl/pkg/segment"
+)
+
+// A Known journal is one that a manifest or the user vouches for.
+type Known struct {
+	Name   string
+	Active string   // the name of its active file
+	Listed []string // the plain names of the segments that its manifest has in the directory
+}
+
+// A Group is the files of one directory that have to do with one journal.
+type Group struct {
+	Name      string
+	Active    string // the name of the active file, which need not exist
+	HasActive bool
+	Sealed    []File
+	// Strangers start with the journal's stem, but are named as no segment is.
+	Strangers []string
+
+	isKnown bool
+}
+
+// A File is a sealed segment, as far as its name tells.
+type File struct {
+	File string
+	Name
+}
+
+// Groups sorts the names of a directory's files into journals, in the order of
+// their names. A file that was named outright is an active file if it is no segment.
+func Groups(files []string, known []Known, named map[string]bool) []*Group {
+	g := grouping{groups: map[string]*Group{}, actives: map[string]*Group{}, listed: map[string]*Group{}}
+	for _, k := range known {
+		group := g.group(k.Name)
+		group.Active, group.isKnown, g.actives[k.Active] = k.Active, true, group
+		for _, file := range k.Listed {
+			g.listed[file] = group
+		}
+	}
+	// Beside web-01.jsonl.1, web-01.jsonl is an active file and not the first segment of web.
+	names, vouched := make([]Name, len(files)), map[string]bool{}
+	for i, file := range files {
+		names[i] = Parse(file)
+		vouched[names[i].Journal] = vouched[names[i].Journal] || names[i].Style > Bare
+	}
+	var strangers []string
+	for i, file := range files {
+		n := names[i]
+		plain, _ := segment.SplitExt(file)
+		switch stem := Stem(file); {
+		case strings.HasSuffix(file, ManifestExt):
+		case g.actives[file] != nil:
+			g.actives[file].HasActive = true
+		case g.listed[plain] != nil:
+			g.listed[plain].addSealed(file, n)
+		case g.actives[plain] != nil:
+			g.actives[plain].addSealed(file, Name{})
+		case n.Style == Foreign && !named[file]:
+			strangers = append(strangers, file)
+		case !n.IsSealed() || vouched[stem] || g.groups[stem] != nil && g.groups[stem].isKnown:
+			g.addActive(stem, file)
+		default:
+			g.group(n.Journal).addSealed(file, n)
+		}
+	}
+	for _, file := range strangers {
+		g.addStranger(file)
+	}
+	return slices.SortedFunc(maps.Values(g.groups), func(a, b *Group) int { return strings.Compare(a.Name, b.Name) })
+}
+
+type grouping struct {
+	groups  map[string]*Group // by name
+	actives map[string]*Group // known ones, by active file
+	listed  map[string]*Group // known ones, by segment
+}
+
+func (g *grouping) group(name string) *Group {
+	if g.groups[name] == nil {
+		g.groups[name] = &Group{Name: name, Active: name + ".jsonl"}
+	}
+	return g.groups[name]
+}
+
+func (g *grouping) addActive(stem, file string) {
+	group := g.group(stem)
+	if group.HasActive || group.isKnown { // app.jsonl and app.ndjson are two journals
+		group = g.group(file)
+	}
+	group.Active, group.HasActive = file, true
+}
+
+func (g *Group) addSealed(file string, n Name) {
+	if n.Journal != g.Name || !n.IsSealed() {
+		n = Name{Journal: g.Name, Style: Bare}
+	}
+	g.Sealed = append(g.Sealed, File{file, n})
+}
+
+// addStranger gives a file to the journal with the longest stem that it starts with.
+func (g *grouping) addStranger(file string) {
+	for end := len(file); end > 0; end-- {
+		if group := g.groups[file[:end]]; group != nil && HasStem(file, group.Name) {
+			group.Strangers = append(group.Strangers, file)
+			return
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package rewrite
+
+import (
+	"context"
+	"encoding/binary"
+	"os"
+
+	"jrnl/internal/copier"
+	"jrnl/internal/keyset"
+	"jrnl/pkg/journal"
+	"jrnl/pkg/logentry"
+)
+
+// A rescue brings back the entries that a process has written to a deleted file.
+type rescue struct {
+	paths []string   // in /proc
+	has   keyset.Set // the entries of the journal
+}
+
+// newRescue returns nil if there is no such file.
+func newRescue(v *journal.View) *rescue {
+	if paths := v.DeletedFiles(); len(paths) > 0 {
+		return &rescue{paths: paths}
+	}
+	return nil
+}
+
+// identity knows an entry again after the edit that deleted its file.
+func identity(e *logentry.Entry) keyset.Hash {
+	var key [16]byte
+	binary.BigEndian.PutUint64(key[:], e.Seq)
+	binary.BigEndian.PutUint64(key[8:], uint64(e.TimestampMs))
+	if e.Seq == 0 || e.TimestampMs == 0 {
+		return keyset.Of(e.Append(nil))
+	}
+	return keyset.Of(key[:])
+}
+
+func (r *rescue) saw(entries []keyset.Hash) {
+	for _, h := range entries {
+		r.has.Add(h)
+	}
+}
+
+// addTo appends each deleted file's entries from after the last one that the journal
+// has. Any that it lacks before that one were taken out on purpose.
+func (r *rescue) addTo(ctx context.Context, c *copier.Copy) (rescued int64, _ error) {
+	for _, path := range r.paths {
+		var from int64
+		err := eachEntry(ctx, path, c.Read, func(l *journal.Line) error {
+			if r.has.Has(identity(&l.Entry)) {
+				from = l.Position.Offset + 1
+			}
+			return nil
+		})
+		if err != nil {
+			return rescued, err
+		}
+		var lines []byte
+		var tally journal.Tally
+		flush := func() error {
+			defer func() { lines, tally = lines[:0], journal.Tally{} }()
+			rescued += tally.Entries
+			return c.Add(lines, tally)
+		}
+		err = eachEntry(ctx, path, c.Read, func(l *journal.Line) error {
+			if l.Position.Offset >= from {
+				lines = append(append(lines, l.Text...), '\n')
+				tally.Add(&l.Entry)
+				r.has.Add(identity(&l.Entry)) // a file may be open twice
+			}
+			if len(lines) < 1<<20 {
+				return nil
+			}
+			return flush()
+		})
+		if err == nil {
+			err = flush()
+		}
+		if err != nil {
+			return rescued, err
+		}
+	}
+	return rescued, nil
+}
+
+func eachEntry(ctx context.Context, path string, read journal.ReadOptions, visit func(*journal.Line) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	read = journal.ReadOptions{Options: read.Options, OnDamage: journal.Skip, Report: read.Report}
+	for l, err := range journal.Stream(path, f, read).Entries(ctx, journal.Query{}) {
+		if err == nil {
+			err = visit(l)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
