@@ -3,9 +3,11 @@
 package copier
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
+	"runtime"
 
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
@@ -98,6 +100,8 @@ func (keeper) Line(*journal.Block, *Output) error { return nil }
 
 func run[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor func() E) iter.Seq2[*Edited[E], error] {
 	c.Read.Hash = journal.HashAll
+	// One more than the cores, since a worker waits while its block is hashed and written.
+	c.Read.Workers = cmp.Or(c.Read.Workers, min(runtime.GOMAXPROCS(0), 16)+1)
 	newWorker := func() func(*journal.Block) *Edited[E] {
 		w := &Edited[E]{Editor: newEditor(), packer: segment.Packer{Compression: c.Compression}}
 		return func(b *journal.Block) *Edited[E] {

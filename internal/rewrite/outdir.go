@@ -19,7 +19,7 @@ import (
 const (
 	unfinished = ".jrnl-unfinished"
 	// maxUnsynced drafts are open at a time. Syncing them together shares much of the cost.
-	maxUnsynced = 24
+	maxUnsynced = 32
 )
 
 // An outDir is the directory that a copy goes to. Files are written to a hidden one first.

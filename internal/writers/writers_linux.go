@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -124,17 +125,19 @@ func handles() (all []Handle) {
 	return all
 }
 
+// numbersIn lists a directory in /proc with as few calls as can be, since there is one for each process.
 func numbersIn(dir string) (numbers []string) {
-	f, err := os.Open(dir)
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	defer f.Close() //nolint:errcheck // only read
-	names, _ := f.Readdirnames(0)
-	for _, name := range names {
-		if '0' <= name[0] && name[0] <= '9' {
-			numbers = append(numbers, name)
+	defer unix.Close(fd) //nolint:errcheck // only read
+	var buf [8 << 10]byte
+	for {
+		n, _ := unix.ReadDirent(fd, buf[:])
+		if n <= 0 {
+			return slices.DeleteFunc(numbers, func(name string) bool { return name[0] < '0' || name[0] > '9' })
 		}
+		_, _, numbers = unix.ParseDirent(buf[:n], -1, numbers)
 	}
-	return numbers
 }

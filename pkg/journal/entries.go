@@ -42,7 +42,7 @@ func (q Query) collector() func(*Block) []Line {
 	matches := q.Matcher()
 	var lines []Line
 	return func(b *Block) []Line {
-		for lines = lines[:0]; b.Next(); {
+		for lines = slices.Grow(lines[:0], min(int(b.Lines()), 4096)); b.Next(); {
 			if l := &b.Line; l.Damage == nil && matches(&l.Entry) {
 				lines = append(lines, lineOf(b, l))
 			}

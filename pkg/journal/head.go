@@ -59,7 +59,7 @@ func (h *head) read(f *guard.File) error {
 	content := segment.Content(f, f.Compression, 0)
 	defer content.Close() //nolint:errcheck // only read
 	var data []byte
-	for size := 2 << 10; ; size *= 4 {
+	for size := 1 << 10; ; size *= 4 {
 		data = append(data, make([]byte, size-len(data))...)[:len(data)]
 		n, err := io.ReadFull(content, data[len(data):size])
 		data = data[:len(data)+n]
@@ -71,13 +71,14 @@ func (h *head) read(f *guard.File) error {
 		if isDamage(err) {
 			h.damage = err
 		}
-		isEnough := h.entries >= 2 && h.mark != ""
 		isHopeless := size >= maxStart && (lines >= 2 || bytes.IndexByte(data, 0) >= 0) || size >= 32<<20
-		if err != nil || isEnough || isHopeless {
+		if err != nil || h.isEnough() || isHopeless {
 			return nil
 		}
 	}
 }
+
+func (h *head) isEnough() bool { return h.entries >= 2 && h.mark != "" }
 
 // parse fills in h, and returns how many whole lines data has.
 func (h *head) parse(data []byte, isAll, isPlain bool) (lines int) {
@@ -87,7 +88,10 @@ func (h *head) parse(data []byte, isAll, isPlain bool) (lines int) {
 	}
 	var last lastTwo
 	b := &segment.Block{Data: data}
-	for l := &b.Line; b.Next() && (l.Terminated() || isAll); lines++ {
+	if !isAll {
+		b.Data = data[:bytes.LastIndexByte(data, '\n')+1]
+	}
+	for l := &b.Line; (isAll || !h.isEnough()) && b.Next(); lines++ {
 		h.hasLines = h.hasLines || l.Terminated() && len(bytes.Trim(l.Text, "\x00 \t")) > 0
 		if l.Damage != nil {
 			h.holdsEntries = h.holdsEntries || l.Damage.HidesRecord || bytes.Contains(l.Text, []byte(`"actionType"`))

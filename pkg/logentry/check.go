@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 )
 
 // Check returns a *Damage unless e, once encoded, is one line that reads back as e.
@@ -35,27 +34,39 @@ func badField(format string, args ...any) error {
 
 // isEscaped reports whether t can stand between two quotes.
 func (t Text) isEscaped() bool {
-	for i := 0; i < len(t); {
-		if i+8 <= len(t) {
-			w := binary.LittleEndian.Uint64(t[i:])
-			plain := bits.TrailingZeros64(equalBytes(w, '"')|equalBytes(w, '\\')|controlBytes(w)) / 8
-			if i += plain; plain == 8 {
-				continue
-			}
+	for t = t[t.simplePrefix():]; len(t) > 0; t = t[t.simplePrefix():] {
+		if t[0] != '\\' {
+			return false
 		}
-		size := 1
-		switch c := t[i]; {
-		case c == '\\' && i+1 < len(t) && t[i+1] == '"':
-			size = 2
-		case c == '\\':
-			_, size = unescape(t[i:])
-		case c == '"' || c < ' ':
-			size = 0
-		}
+		_, size := unescape(t)
 		if size == 0 {
 			return false
 		}
-		i += size
+		t = t[size:]
 	}
 	return true
+}
+
+// simplePrefix returns how much of t has no bare quote, no control byte, and no
+// escape but that of a quote. That is all of most payloads.
+func (t Text) simplePrefix() (i int) {
+	for i < len(t) {
+		if i+8 <= len(t) {
+			w := binary.LittleEndian.Uint64(t[i:])
+			backslashes := equalBytes(w, '\\')
+			if backslashes<<8^equalBytes(w, '"')|controlBytes(w) == 0 {
+				i += 8 - int(backslashes>>63) // a backslash at the end starts the next word
+				continue
+			}
+		}
+		switch c := t[i]; {
+		case c == '\\' && i+1 < len(t) && t[i+1] == '"':
+			i += 2
+		case c == '\\' || c == '"' || c < ' ':
+			return i
+		default:
+			i++
+		}
+	}
+	return i
 }

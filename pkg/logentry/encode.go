@@ -43,5 +43,9 @@ func (t Text) appendQuoted(dst []byte) []byte {
 
 // Respelled reports whether t may use an escape where the producer would not.
 func (t Text) Respelled() bool {
-	return bytes.IndexByte(t, '\\') >= 0 && (bytes.Contains(t, []byte(`\u`)) || bytes.Contains(t, []byte(`\/`)))
+	if bytes.IndexByte(t, '\\') < 0 {
+		return false
+	}
+	rest := t[t.simplePrefix():]
+	return bytes.Contains(rest, []byte(`\u`)) || bytes.Contains(rest, []byte(`\/`))
 }

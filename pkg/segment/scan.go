@@ -14,6 +14,7 @@ const DefaultMaxLine = 64 << 20
 
 const (
 	defaultBlockSize = 512 << 10 // stays in a core's cache between reading and decoding
+	maxAhead         = 256       // tasks, of which all but one for each worker have given no block
 	maxOwnBuffer     = 8 << 20   // only one worker at a time holds a larger block
 )
 
@@ -41,7 +42,7 @@ func Scan[T any](
 	return func(yield func(T, error) bool) {
 		s := &scan[T]{
 			Options: opts, sources: n, open: open, newWorker: newWorker,
-			turn: make(chan struct{}), order: make(chan *worker[T], opts.Workers), quit: make(chan struct{}),
+			turn: make(chan struct{}), order: make(chan chan *worker[T], maxAhead), quit: make(chan struct{}),
 		}
 		close(s.turn)
 		for range opts.Workers {
@@ -67,7 +68,9 @@ type scan[T any] struct {
 	turn     chan struct{} // closed once the task last cut is joined
 	isCutUp  bool
 
-	order   chan *worker[T] // who has each task, in the order of the tasks
+	// order has a channel for each task, in the order of the tasks. That gets the worker once
+	// it is done, or nil if the task has given nothing to yield.
+	order   chan chan *worker[T]
 	quit    chan struct{}
 	workers sync.WaitGroup
 	piped   atomic.Bool
@@ -87,30 +90,34 @@ type worker[T any] struct {
 	result     T
 	err        error
 
-	done, released chan struct{}
+	done     chan *worker[T]
+	released chan struct{}
 }
 
 func (s *scan[T]) deliver(ctx context.Context, yield func(T, error) bool) error {
 	var lines int64
-	for w := range s.order {
+	for done := range s.order {
+		var w *worker[T]
 		select {
-		case <-w.done:
+		case w = <-done:
 		case <-ctx.Done():
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if w == nil {
+			continue
+		}
 		if w.err != nil {
 			return w.err
 		}
-		if b := &w.block; w.hasBlock {
-			b.LinesBefore = lines
-			if lines += b.Lines(); b.Last {
-				lines = 0
-			}
-			if !yield(w.result, nil) {
-				return nil
-			}
+		b := &w.block
+		b.LinesBefore = lines
+		if lines += b.Lines(); b.Last {
+			lines = 0
+		}
+		if !yield(w.result, nil) {
+			return nil
 		}
 		w.released <- struct{}{}
 	}
@@ -153,19 +160,27 @@ func (s *scan[T]) isStopped() bool {
 }
 
 func (s *scan[T]) work() {
-	w := &worker[T]{done: make(chan struct{}, 1), released: make(chan struct{}, 1)}
+	w := &worker[T]{released: make(chan struct{}, 1)}
 	for s.take(w) {
 		if w.err == nil && !s.read(w) {
 			return
 		}
-		isLarge := cap(w.spare) > maxOwnBuffer
+		if !w.hasBlock && w.err == nil { // as in the middle of a long line, which must not hold a worker up
+			close(w.next)
+			w.done <- nil
+			continue
+		}
+		isLarge := w.hasBlock && cap(w.spare) > maxOwnBuffer
 		if !isLarge {
 			close(w.next)
+		}
+		if w.hasBlock && w.reading.Content != nil {
+			runtime.Gosched() // hashing is what all wait for, so whoever has the next turn goes first
 		}
 		if w.hasBlock && !s.isStopped() {
 			w.result = w.process(&w.block)
 		}
-		w.done <- struct{}{}
+		w.done <- w
 		if !s.await(w.released) {
 			return
 		}
@@ -193,8 +208,12 @@ func (s *scan[T]) take(w *worker[T]) bool {
 	}
 	if w.reading != nil || w.err != nil {
 		w.turn, w.next = s.turn, make(chan struct{})
-		s.turn = w.next
-		s.order <- w
+		s.turn, w.done = w.next, make(chan *worker[T], 1)
+		select {
+		case s.order <- w.done:
+		case <-s.quit:
+			return false
+		}
 	}
 	if s.isCutUp = w.reading == nil; s.isCutUp {
 		close(s.order)
@@ -242,7 +261,10 @@ func (s *scan[T]) read(w *worker[T]) bool {
 	b.Source, b.Data, b.Last, b.Unread, b.BadFrames = r.index, nil, false, nil, Extent{}
 	b.maxLine, b.read, b.lines, b.unreadGiven = s.MaxLine, 0, 0, false
 	w.err = r.join(b, w.task, l, &w.buffers)
-	w.hasBlock = w.err == nil
+	w.hasBlock = w.err == nil && (len(b.Data) > 0 || b.Unread != nil || b.Last)
+	if r.unreported += b.Stored; w.hasBlock {
+		b.Stored, r.unreported = r.unreported, 0
+	}
 	if w.err != nil || b.Last {
 		r.close()
 	}

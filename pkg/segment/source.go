@@ -52,9 +52,10 @@ type reading struct {
 	isStreamed      bool
 
 	// For joining:
-	joiner  joiner
-	stream  io.ReadCloser
-	counted countingReader
+	joiner     joiner
+	unreported int64 // stored bytes that no block has counted yet
+	stream     io.ReadCloser
+	counted    countingReader
 }
 
 // A task is the extents that make one block. With none, it is the next chunk of a stream.
