@@ -22,6 +22,7 @@ type dataSet struct {
 	size     int64 // if it is fixed
 	divisor  int64 // of the usual size, otherwise
 	segments int64
+	journals int    // of one segment each
 	then     string // a command that finishes it
 }
 
@@ -50,6 +51,11 @@ var dataSets = map[string]dataSet{
 	"all damaged":   odd(sample.Options{Restyle: func(line []byte) []byte { return bytes.TrimSuffix(line, []byte(`":""}`)) }}),
 
 	"5,000 segments": {divisor: 4, segments: 5000},
+	"sealed zstd":    {segments: 30, then: "jrnl seal --compress zstd"},
+	"500 journals":   {size: 3900, journals: 500},
+	"5,000 journals": {size: 3900, journals: 5000},
+	"5,000 rows":     {size: 5000, segments: 5000, then: "jrnl seal"},
+	"50,000 rows":    {size: 50_000, segments: 50_000, then: "jrnl seal"},
 	"gzip":           {divisor: 4, then: "gzip app.jsonl"},
 	"zstd":           {divisor: 4, then: "zstd -q --rm app.jsonl"},
 }
@@ -97,7 +103,12 @@ func makeData(name, dir string, size int64) error {
 			return err
 		}
 	}
-	finish := exec.Command("sh", "-c", set.then+"\nsync")
+	for i := 1; i < set.journals; i++ {
+		if err := source.WriteFile(filepath.Join(temp, fmt.Sprintf("app%d.jsonl", i)), size); err != nil {
+			return err
+		}
+	}
+	finish := exec.Command("sh", "-c", set.then+" >/dev/null\nsync")
 	finish.Dir = temp
 	if err := cmp.Or(source.WriteFile(filepath.Join(temp, "app.jsonl"), size), finish.Run()); err != nil {
 		return err

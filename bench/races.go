@@ -78,6 +78,20 @@ func races() []race {
 		{name: "relay -f, idle for 5 s (CPU)", data: "1 MB", setup: unrelayed + "; jrnl relay --to ../out/app.jsonl", jrnl: "timeout 5 jrnl relay -f --to ../out/app.jsonl", exit: 124, cpu: true},
 		{name: "verify, 100 MB", data: "a tenth", jrnl: "jrnl verify"},
 	}
+	all = append(all,
+		againstDuckDB("sealed zstd: cat --entity", "sealed zstd", "jrnl cat --entity acct-7", entityQuery),
+		againstDuckDB("sealed zstd: verify", "sealed zstd", "jrnl verify", verifyQuery),
+		againstDuckDB("sealed zstd: stats", "sealed zstd", "jrnl stats", statsQuery))
+	const fewFiles, copied = "ulimit -n 256; ", "rm -rf ../out; cp -r . ../out; "
+	for _, data := range []string{"500 journals", "5,000 journals"} {
+		all = append(all,
+			race{name: data + ": rotate", data: data, setup: copied + "sync", jrnl: fewFiles + "jrnl rotate ../out --compress zstd"},
+			race{name: data + ": seal", data: data, setup: copied + "jrnl rotate ../out; sync", jrnl: fewFiles + "jrnl seal ../out --compress zstd"},
+			race{name: data + ": prune", data: data, setup: copied + "jrnl rotate ../out; sync", jrnl: fewFiles + "jrnl prune ../out --keep 0 -y"})
+	}
+	for _, data := range []string{"5,000 rows", "50,000 rows"} {
+		all = append(all, race{name: data + ": verify --manifest", data: data, jrnl: fewFiles + "jrnl verify --manifest app.manifest.json"})
+	}
 	for _, command := range []string{"verify --schemas schemas.yaml", "stats", "replay --model Account --reducer account.star"} {
 		all = append(all, race{name: "10 entries: " + strings.Fields(command)[0], data: "10 entries", jrnl: "jrnl " + command})
 	}

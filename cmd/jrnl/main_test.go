@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/ulikunitz/xz"
 
 	"jrnl/internal/sample"
 )
@@ -87,7 +89,10 @@ func packed(name string, data []byte) []byte {
 		return zstd.EncodeTo(nil, data)
 	}
 	var buf bytes.Buffer
-	w := gzip.NewWriter(&buf)
+	var w io.WriteCloser = gzip.NewWriter(&buf)
+	if strings.HasSuffix(name, ".xz") {
+		w, _ = xz.NewWriter(&buf)
+	}
 	_, _ = w.Write(data)
 	_ = w.Close()
 	return buf.Bytes()

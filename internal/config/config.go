@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"jrnl/pkg/rulefile"
+
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -23,36 +25,22 @@ import (
 // MaxSize is the largest file that is read.
 const MaxSize = 16 << 20
 
-// An Error is a fault in a file. Line is 0 if it concerns the whole file.
-type Error struct {
-	File  string
-	Line  int
-	Cause string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.File + ": " + e.Cause
-	}
-	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
-}
-
 // ReadText returns a file as UTF-8, whatever byte order mark it was saved with.
 func ReadText(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, &Error{File: path, Cause: errors.Unwrap(err).Error()}
+		return nil, &rulefile.Error{File: path, Cause: errors.Unwrap(err).Error()}
 	}
 	defer f.Close() //nolint:errcheck // only read
 	limited := &io.LimitedReader{R: f, N: MaxSize + 1}
 	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(encoding.UTF8Validator)))
 	switch {
 	case limited.N == 0:
-		return nil, &Error{File: path, Cause: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
+		return nil, &rulefile.Error{File: path, Cause: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return nil, &Error{path, 1 + bytes.Count(text, []byte("\n")), "the text is not UTF-8; save the file as UTF-8"}
+		return nil, &rulefile.Error{File: path, Line: 1 + bytes.Count(text, []byte("\n")), Cause: "the text is not UTF-8; save the file as UTF-8"}
 	case err != nil:
-		return nil, &Error{File: path, Cause: err.Error()}
+		return nil, &rulefile.Error{File: path, Cause: err.Error()}
 	}
 	return text, nil
 }
@@ -77,11 +65,11 @@ func Parse(name string, text []byte) (Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&doc)
 	if errors.Is(err, io.EOF) {
-		return Node{}, &Error{File: name, Cause: "the file is empty"}
+		return Node{}, &rulefile.Error{File: name, Cause: "the file is empty"}
 	}
 	if err == nil {
 		if err = decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
-			return Node{}, &Error{name, second.Line, "a second document begins here; keep one to a file"}
+			return Node{}, &rulefile.Error{File: name, Line: second.Line, Cause: "a second document begins here; keep one to a file"}
 		}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -89,7 +77,7 @@ func Parse(name string, text []byte) (Node, error) {
 		if m := yamlErrorRE.FindStringSubmatch(err.Error()); m != nil {
 			line, _ = strconv.Atoi(m[1]) // 0 if there is none
 		}
-		return Node{}, &Error{name, max(line, 1), "not valid YAML: " + yamlErrorRE.ReplaceAllString(err.Error(), "") + " (use plain spaces, not tabs or no-break spaces, and put shapes and paths in quotes)"}
+		return Node{}, &rulefile.Error{File: name, Line: max(line, 1), Cause: "not valid YAML: " + yamlErrorRE.ReplaceAllString(err.Error(), "") + " (use plain spaces, not tabs or no-break spaces, and put shapes and paths in quotes)"}
 	}
 	root := Node{doc.Content[0], name}
 	if budget := 4 * MaxSize; !fits(root.node, &budget, 0) {
@@ -118,7 +106,7 @@ func parseJSON(name string, text []byte) (Node, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line += bytes.Count(text[:syntax.Offset], []byte("\n"))
 		}
-		return Node{}, &Error{name, line, "not valid JSON: " + err.Error()}
+		return Node{}, &rulefile.Error{File: name, Line: line, Cause: "not valid JSON: " + err.Error()}
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()

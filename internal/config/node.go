@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/width"
 
 	"jrnl/pkg/logentry"
+	"jrnl/pkg/rulefile"
 )
 
 // A Node is a value in a file. The zero Node is an absent one.
@@ -31,7 +32,7 @@ func (n Node) Where() string { return fmt.Sprintf("%s:%d", n.file, n.node.Line) 
 
 // Errorf blames the node's line.
 func (n Node) Errorf(format string, args ...any) error {
-	return &Error{n.file, n.node.Line, fmt.Sprintf(format, args...)}
+	return &rulefile.Error{File: n.file, Line: n.node.Line, Cause: fmt.Sprintf(format, args...)}
 }
 
 // IsSet reports whether the node is present.

@@ -28,7 +28,9 @@ func SideBySide(sealed []*Candidate, active *Candidate, hasManifest bool) (files
 		if ofLonger && !isVouched {
 			return sealed, true
 		}
-		if ofLonger || ofShorter && !isVouched {
+		// A clock that steps back puts the next file's start inside this one, but hardly before all of it.
+		isEnclosed := a.Style == Counter && b.span.start() < a.span.start()
+		if ofLonger || ofShorter && (!isVouched || isEnclosed) {
 			files = append(files, a, b)
 		}
 	}
@@ -46,7 +48,10 @@ func (s Span) shares(next Span) (ofLonger, ofShorter bool) {
 	whole := overlapOf(s.FirstMs, s.LastMs, next.FirstMs, next.LastMs)
 	inner := overlapOf(cmp.Or(s.SecondMs, s.FirstMs), cmp.Or(s.SecondLastMs, s.LastMs),
 		cmp.Or(next.SecondMs, next.FirstMs), cmp.Or(next.SecondLastMs, next.LastMs))
-	return whole.hasHalf(whole.longer) || inner.hasHalf(inner.longer), inner.hasHalf(inner.shorter)
+	ofLonger = whole.hasHalf(whole.longer) || inner.hasHalf(inner.longer)
+	// One stray time can make a file seem to enclose its neighbour.
+	ofShorter = inner.hasHalf(inner.shorter) || inner.shared >= 0 && whole.hasHalf(whole.shorter)
+	return ofLonger, ofShorter
 }
 
 type overlap struct{ shared, shorter, longer int64 }

@@ -23,8 +23,7 @@ type Group struct {
 	Sealed    []File
 	// Strangers start with the journal's stem, but are named as no segment is.
 	Strangers []string
-
-	isKnown bool
+	IsKnown   bool
 }
 
 // A File is a sealed segment, as far as its name tells.
@@ -33,13 +32,14 @@ type File struct {
 	Name
 }
 
-// Groups sorts the names of a directory's files into journals, in the order of
+// Groups takes the sorted names of a directory's files, and parts them into journals, in the order of
 // their names. A file that was named outright is an active file if it is no segment.
-func Groups(files []string, known []Known, named map[string]bool) []*Group {
+// Backups are files that have proved to be no segment, whatever their names say.
+func Groups(files []string, known []Known, named, backups map[string]bool) []*Group {
 	g := grouping{groups: map[string]*Group{}, actives: map[string]*Group{}, listed: map[string]*Group{}}
 	for _, k := range known {
 		group := g.group(k.Name)
-		group.Active, group.isKnown, g.actives[k.Active] = k.Active, true, group
+		group.Active, group.IsKnown, g.actives[k.Active] = k.Active, true, group
 		for _, file := range k.Listed {
 			g.listed[file] = group
 		}
@@ -47,7 +47,9 @@ func Groups(files []string, known []Known, named map[string]bool) []*Group {
 	// Beside web-01.jsonl.1, web-01.jsonl is an active file and not the first segment of web.
 	names, vouched := make([]Name, len(files)), map[string]bool{}
 	for i, file := range files {
-		names[i] = Parse(file)
+		if names[i] = Parse(file); backups[file] || g.isOfSegment(names[i], files) {
+			names[i] = Name{Journal: file}
+		}
 		vouched[names[i].Journal] = vouched[names[i].Journal] || names[i].Style > Bare
 	}
 	var strangers []string
@@ -64,7 +66,7 @@ func Groups(files []string, known []Known, named map[string]bool) []*Group {
 			g.actives[plain].addSealed(file, Name{})
 		case n.Style == Foreign && !named[file]:
 			strangers = append(strangers, file)
-		case !n.IsSealed() || vouched[stem] || g.groups[stem] != nil && g.groups[stem].isKnown:
+		case !n.IsSealed() || vouched[stem] || g.groups[stem] != nil && g.groups[stem].IsKnown:
 			g.addActive(stem, file)
 		default:
 			g.group(n.Journal).addSealed(file, n)
@@ -74,6 +76,17 @@ func Groups(files []string, known []Known, named map[string]bool) []*Group {
 		g.addStranger(file)
 	}
 	return slices.SortedFunc(maps.Values(g.groups), func(a, b *Group) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// isOfSegment reports whether a name such as app.1.jsonl.20270102 is made from that of
+// a segment of app.jsonl. Unlike the 1 in web-1, one after a dot is never a host's.
+func (g *grouping) isOfSegment(n Name, files []string) bool {
+	if n.Style <= Own || g.groups[n.Journal] != nil {
+		return false
+	}
+	inner := parseStem(n.Journal)
+	_, hasActive := slices.BinarySearch(files, inner.Journal+".jsonl")
+	return inner.IsSealed() && hasActive && strings.HasPrefix(n.Journal, inner.Journal+".")
 }
 
 type grouping struct {
@@ -91,7 +104,7 @@ func (g *grouping) group(name string) *Group {
 
 func (g *grouping) addActive(stem, file string) {
 	group := g.group(stem)
-	if group.HasActive || group.isKnown { // app.jsonl and app.ndjson are two journals
+	if group.HasActive || group.IsKnown { // app.jsonl and app.ndjson are two journals
 		group = g.group(file)
 	}
 	group.Active, group.HasActive = file, true

@@ -54,7 +54,7 @@ var (
 		regexp.MustCompile(`^(.+)__(` + numberRE + `)()$`),                    // web-01__01-10-2026, from pm2
 		regexp.MustCompile(`^(.*\D\d{1,3})[-_.](` + dayRE + `)()$`),           // web-01-2026-10-01
 		regexp.MustCompile(`^(.*[^\d_.-][-_]\d{1,3})\.(\d{1,5})()$`),          // web-01.2, from spdlog
-		regexp.MustCompile(`^(?:(.*?)[-_.])?(` + numberRE + `)([-_.]\D.*)?$`), // app-7, 2026-10-01_app
+		regexp.MustCompile(`^(?:(.*?)[-_.])?(` + numberRE + `)([-_.]\D.*)?$`), // app-7, 20261001_app
 	}
 	dayFirstRE = regexp.MustCompile(`^(\d\d)[-_.](\d\d)[-_.](\d{4})`)
 	ymdRE      = regexp.MustCompile(`^(\d{4})[-_.](\d\d)[-_.](\d\d)`)
@@ -90,7 +90,8 @@ func parseStem(stem string) Name {
 	if strings.ContainsAny(stem, "0123456789") {
 		for _, re := range stemREs {
 			if m := re.FindStringSubmatch(stem); m != nil {
-				return numbered(strings.TrimLeft(m[1]+m[3], "-_."), m[2], strings.Replace(stem, m[2], "*", 1))
+				journal := cmp.Or(strings.TrimLeft(m[1]+m[3], "-_."), "journal") // 20261001.jsonl names none
+				return numbered(journal, m[2], strings.Replace(stem, m[2], "*", 1))
 			}
 		}
 	}

@@ -142,7 +142,7 @@ func (f fit) isFlawless() bool { return f.breaks == 0 && f.steps == 0 }
 
 // compare trusts seq more than time, since clocks step and collectors mix times.
 func (f fit) compare(other fit) int {
-	return cmp.Or(other.breaks-f.breaks, f.links-other.links, other.steps-f.steps)
+	return cmp.Or(f.links-other.links, other.steps-f.steps, other.breaks-f.breaks)
 }
 
 func (o ordering) fit(order []*Candidate) (f fit) {

@@ -8,12 +8,12 @@ import (
 	"os/user"
 	"strconv"
 
-	"jrnl/internal/config"
 	"jrnl/internal/durable"
 	"jrnl/internal/guard"
 	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
+	"jrnl/pkg/rulefile"
 	"jrnl/pkg/segment"
 )
 
@@ -45,7 +45,7 @@ func Of(err error) *Error {
 	if finding, ok := errors.AsType[*journal.Finding](err); ok {
 		return &Error{Damage, finding.Hint, err}
 	}
-	if _, ok := errors.AsType[*config.Error](err); ok {
+	if _, ok := errors.AsType[*rulefile.Error](err); ok {
 		return &Error{Config, "", err}
 	}
 	if owner, ok := errors.AsType[*durable.OwnerError](err); ok {

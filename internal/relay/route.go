@@ -35,7 +35,7 @@ type Route struct {
 	since    *filter.Field
 }
 
-// LoadRoutes reads a routes file. Any fault is a *config.Error.
+// LoadRoutes reads a routes file. Any fault is a *rulefile.Error.
 func LoadRoutes(path string) (routes []*Route, err error) {
 	root, err := config.Load(path)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"jrnl/internal/config"
 	"jrnl/internal/evolve"
 	"jrnl/internal/exit"
 	"jrnl/internal/jsonpath"
@@ -15,6 +14,7 @@ import (
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
+	"jrnl/pkg/rulefile"
 )
 
 // A batch is the model's entries of one block. It has its own copy of their bytes.
@@ -238,7 +238,7 @@ func (s *selection) admit(c *candidate, b *batch) error {
 	case c.err != nil:
 		return c.err
 	case s.Reducer != nil && c.item.action == nil:
-		return &config.Error{File: s.Reducer.Path, Cause: fmt.Sprintf("unknown action: the model has no function for %s", c.route.Name)}
+		return &rulefile.Error{File: s.Reducer.Path, Cause: fmt.Sprintf("unknown action: the model has no function for %s", c.route.Name)}
 	case s.Rules.Catalog != nil || c.route.Stamp == "":
 		return nil
 	}

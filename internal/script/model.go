@@ -12,6 +12,7 @@ import (
 	"jrnl/internal/config"
 	"jrnl/internal/jsonpath"
 	"jrnl/pkg/logentry"
+	"jrnl/pkg/rulefile"
 )
 
 // A Model is a Starlark file that rebuilds an entity's state from its actions.
@@ -23,7 +24,7 @@ type Model struct {
 	Actions      map[string]*starlark.Function
 }
 
-// LoadModel runs a model's file. Any fault in it is a *config.Error.
+// LoadModel runs a model's file. Any fault in it is a *rulefile.Error.
 func LoadModel(path string, t *Thread) (*Model, error) {
 	text, err := config.ReadText(path)
 	if err != nil {
@@ -45,7 +46,7 @@ func LoadModel(path string, t *Thread) (*Model, error) {
 		}
 	}
 	if table := globals["ACTIONS"]; table != nil {
-		faulty := &config.Error{File: path, Cause: "ACTIONS must be a dict from names of actions to functions"}
+		faulty := &rulefile.Error{File: path, Cause: "ACTIONS must be a dict from names of actions to functions"}
 		dict, ok := table.(*starlark.Dict)
 		if !ok {
 			return nil, faulty
@@ -72,7 +73,7 @@ func boundedRange(limit uint64) *starlark.Builtin {
 }
 
 func blame(path string, err error) error {
-	e := &config.Error{File: path, Cause: err.Error()}
+	e := &rulefile.Error{File: path, Cause: err.Error()}
 	if failure, ok := errors.AsType[*Error](err); ok {
 		e.Line, e.Cause = int(failure.Position.Line), failure.Cause
 	} else if failure, ok := errors.AsType[syntax.Error](err); ok {

@@ -16,7 +16,7 @@ type Tokens map[string]string
 
 var hashRE = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// LoadTokens reads a tokens file. Any fault is a *config.Error.
+// LoadTokens reads a tokens file. Any fault is a *rulefile.Error.
 func LoadTokens(path string) (Tokens, error) {
 	root, err := config.Load(path)
 	if err != nil {

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"jrnl/internal/config"
+	"jrnl/pkg/rulefile"
 )
 
 // A FileError is a fault in a catalog, with its file and line.
-type FileError = config.Error
+type FileError = rulefile.Error
 
 // A Name names an action. Two models may have actions of one name.
 type Name struct {

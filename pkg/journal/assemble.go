@@ -24,12 +24,14 @@ type assembly struct {
 	ctx       context.Context
 	names     names
 	known     []discover.Known
+	backups   map[string]bool
 	manifests map[string]*View // with nothing but what reading the manifest gave, by name
 	errs      map[string]error // from that
 }
 
 func (r *request) assemble(ctx context.Context, n names) (Selection, error) {
 	a := &assembly{request: r, ctx: ctx, names: n, manifests: map[string]*View{}, errs: map[string]error{}}
+	a.backups = map[string]bool{}
 	for _, file := range n.sorted {
 		if name, isManifest := strings.CutSuffix(file, discover.ManifestExt); isManifest {
 			a.readManifest(name)
@@ -39,17 +41,21 @@ func (r *request) assemble(ctx context.Context, n names) (Selection, error) {
 		a.known = append(a.known, *r.journal)
 	}
 	for {
-		known := len(a.known)
+		learnt := len(a.known) + len(a.backups)
 		found, err := a.views()
-		if err != nil || len(a.known) == known {
+		if err != nil || len(a.known)+len(a.backups) == learnt {
 			return found, err
 		}
 	}
 }
 
-// views adds to a.known if it finds that a group is several journals. Its result is then of no use.
+// views adds to a.known or a.backups if the entries contradict the grouping. Its result is then of no use.
 func (a *assembly) views() (found Selection, _ error) {
-	for _, g := range discover.Groups(a.names.sorted, a.known, a.named) {
+	groups := discover.Groups(a.names.sorted, a.known, a.named, a.backups)
+	if err := a.findBackups(groups); err != nil {
+		return nil, err
+	}
+	for _, g := range groups {
 		keep, isWanted := a.wants(g)
 		if !isWanted {
 			continue
@@ -71,6 +77,33 @@ func (a *assembly) views() (found Selection, _ error) {
 		found = append(found, v)
 	}
 	return found, nil
+}
+
+// findBackups looks at each file such as app-1.jsonl that counts as a journal of its own
+// only because of a neighbour such as app-1.jsonl.20270102. A mere copy is no such reason.
+func (a *assembly) findBackups(groups []*discover.Group) error {
+	isWanted := map[string]bool{}
+	for _, g := range groups {
+		_, isWanted[g.Name] = a.wants(g)
+	}
+	for _, g := range groups {
+		if !g.HasActive || g.IsKnown || len(g.Sealed) == 0 {
+			continue
+		}
+		name := discover.Parse(g.Active)
+		isOuterWanted, hasOuter := isWanted[name.Journal]
+		if !name.IsSealed() || !hasOuter || !isOuterWanted && !isWanted[g.Name] {
+			continue
+		}
+		v, err := a.view(g, nil)
+		if err != nil {
+			return err
+		}
+		for i := 0; i < len(g.Sealed) && len(v.Sealed()) == 0; i++ {
+			a.backups[g.Sealed[i].File] = true
+		}
+	}
+	return nil
 }
 
 // wants reports whether a journal is asked for and, if only some of its files are, which.

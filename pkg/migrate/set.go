@@ -13,10 +13,11 @@ import (
 
 	"jrnl/internal/config"
 	"jrnl/pkg/fingerprint"
+	"jrnl/pkg/rulefile"
 )
 
 // A FileError is a fault in a migration set, with its file and line.
-type FileError = config.Error
+type FileError = rulefile.Error
 
 // A Version is one end of a migration.
 type Version struct {
