@@ -48,9 +48,8 @@ func (in *input) withSkipping(cmd *cobra.Command) *input {
 	return in
 }
 
-func (in *input) withPartial(cmd *cobra.Command, usage string) *input {
+func (in *input) withPartial(cmd *cobra.Command, usage string) {
 	cmd.Flags().BoolVar(&in.partial, "partial", false, usage)
-	return in
 }
 
 func (in *input) withFilters(cmd *cobra.Command) *input {

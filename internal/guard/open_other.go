@@ -16,7 +16,7 @@ func openShared(path string) (*os.File, error) {
 		if err == nil {
 			return os.NewFile(uintptr(fd), path), nil
 		}
-		if err != syscall.EINTR { //nolint:errorlint // it is an Errno
+		if err != syscall.EINTR {
 			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 		}
 	}

@@ -66,9 +66,12 @@ func (f *Feed) put(batch *journal.Batch) error {
 	return f.err
 }
 
-// Copy stores the entries of a stream, and ends the feed. prepare may change or
-// refuse each. All entries before any damage are stored, and none after it.
-func (f *Feed) Copy(ctx context.Context, source journal.Plan, newPrepare func() func(*logentry.Entry) error) (journal.Result, error) {
+// A Prepare may change or refuse an entry. It serves one goroutine.
+type Prepare = func(*logentry.Entry) error
+
+// Copy stores the entries of a stream, and ends the feed.
+// All entries before any damage are stored, and none after it.
+func (f *Feed) Copy(ctx context.Context, source journal.Plan, newPrepare func() Prepare) (journal.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
@@ -84,7 +87,7 @@ func (f *Feed) Copy(ctx context.Context, source journal.Plan, newPrepare func() 
 	return f.result, cmp.Or(f.err, err)
 }
 
-func (f *Feed) putAll(ctx context.Context, source journal.Plan, newPrepare func() func(*logentry.Entry) error) error {
+func (f *Feed) putAll(ctx context.Context, source journal.Plan, newPrepare func() Prepare) error {
 	newWorker := func() func(*journal.Block) *journal.Batch {
 		prepare, batch := newPrepare(), new(journal.Batch)
 		return func(b *journal.Block) *journal.Batch {

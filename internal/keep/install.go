@@ -93,7 +93,8 @@ func (s *session) newRewrites(m *journal.Manifest, rewritten *journal.View) ([]j
 }
 
 // replacing calls change, unless this is a dry run, and records a step for each segment that it has replaced.
-func (s *session) replacing(action string, outgoing []*journal.Segment, rows []*journal.Row, change func() error) (err error) {
+func (s *session) replacing(action string, outgoing []*journal.Segment, rows []*journal.Row, change func() error) error {
+	var err error
 	if s.finished = nil; !s.DryRun {
 		err = change()
 	}
@@ -119,7 +120,8 @@ func (s *session) match(v *journal.View, rows []*journal.Row, since string) (seg
 			}
 		}
 		if !holds {
-			return nil, exit.Mismatch.New("%s has changed %s, so replacing it could lose entries", filepath.Join(v.Dir, r.File), since).
+			path := filepath.Join(v.Dir, r.File)
+			return nil, exit.Mismatch.New("%s has changed %s, so replacing it could lose entries", path, since).
 				WithHint("nothing was changed; run a new rewrite on the journal as it is now")
 		}
 		segments = append(segments, seg)
@@ -205,7 +207,9 @@ func (s *session) stageCopy(m *journal.Manifest, seg, incoming *journal.Segment,
 
 // relabel gives a sealed segment the row of the content that is about to replace it.
 // It returns where a copy of the file at replacement must be staged.
-func (s *session) relabel(m *journal.Manifest, seg *journal.Segment, r *journal.Row, replacement string) (_ string, err error) {
+func (s *session) relabel(
+	m *journal.Manifest, seg *journal.Segment, r *journal.Row, replacement string,
+) (_ string, err error) {
 	if !seg.Sealed {
 		return s.v.StatePath(stagedDir, nextActive), s.Disk.Link(seg.Path, s.v.StatePath(stagedDir, formerActive))
 	}

@@ -47,7 +47,8 @@ type verifier struct {
 
 // Run checks a selection in one pass. Its error is only for what kept it from looking.
 func Run(ctx context.Context, sel journal.Selection, opts Options) (*Report, error) {
-	r := &Report{Counts: map[logentry.Code]int64{}, Segments: []*Segment{}, Findings: []*journal.Finding{}, strict: opts.Strict}
+	r := &Report{Counts: map[logentry.Code]int64{}, Segments: []*Segment{}, Findings: []*journal.Finding{}}
+	r.strict = opts.Strict
 	v := &verifier{
 		Options: opts, ctx: ctx, report: r, shapes: evolve.ShapeFinder{Journals: sel},
 		byPath: map[string]*Segment{}, reported: map[place]bool{}, contents: map[*journal.Segment]journal.Content{},
@@ -111,9 +112,11 @@ func (v *verifier) leave(content journal.Content) {
 	}
 	if content.MaxTimestampMs != 0 {
 		// Times alone are no cause for alarm: clocks step, and a collector's entries keep their first times.
-		if content.MaxTimestampMs < v.previous.MinTimestampMs && !v.goesOn {
+		// But a manifest of format 1 took its order from other tools' names alone.
+		isByName := s.Row != nil && s.Number() == 0 && s.View.Manifest.Format == 1
+		if content.MaxTimestampMs < v.previous.MinTimestampMs && (!v.goesOn || isByName) {
 			v.add(journal.SegmentOrder, journal.SeverityWarning, journal.Position{Path: s.Path},
-				"all its entries are older than those of the segment before it, and do not go on from them",
+				"all its entries are older than those of the segment before it",
 				"check the files' names, and compare them with a backup")
 		}
 		v.previous = content

@@ -140,7 +140,7 @@ func (a *arrangement) reportStrangers() {
 		_, compression := segment.SplitExt(s.Path)
 		name := filepath.Join(a.Dir, a.Name+"-"+s.day().Format("20060102-150405")+".jsonl"+compression.Ext())
 		f := newFinding(UnknownFile, SeverityWarning, s.Path, "%s, but its name is that of no segment, so it is not read", what)
-		f.withHint("if it is part of the history, unpack it and give it a name such as %s; if not, move it elsewhere",
+		f = f.withHint("if it is part of the history, unpack it and give it a name such as %s; if not, move it elsewhere",
 			shell.Path(name))
 		a.add(f.failing(Accounted))
 		s.Findings, a.unknown = []*Finding{f}, append(a.unknown, s)

@@ -113,7 +113,8 @@ func (a *arrangement) compare(files []*Segment, startAlike bool) error {
 			a.drop(s, holder)
 		case first.Row != nil && (startAlike || first.isSteady):
 			a.reject(s, s.differs(first.Row))
-		case startAlike && !first.isStranger() && !(s.isStranger() && holds(a.ctx, s, first)):
+		case s.isStranger() && holds(a.ctx, s, first): // it has more, and so is an unknown file
+		case startAlike && !first.isStranger():
 			a.reject(s, newFinding(SegmentRepeated, SeverityError, s.Path, "it starts as %s does, and then differs", first.Path).
 				withHint("compare them; keep the one that the application wrote, and move the other elsewhere"))
 		}

@@ -213,7 +213,7 @@ func (f *Follower) hold(ctx context.Context, r Range) error {
 	var file *guard.File
 	if !r.Missing && !r.IsCopy {
 		var err error
-		if file, err = r.open(ctx); err != nil {
+		if file, err = r.openListed(ctx); err != nil { // if it has moved, so may its neighbours have
 			return err
 		}
 	}

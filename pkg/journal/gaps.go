@@ -88,7 +88,7 @@ func (v *View) DeletedWriters() (findings []*Finding) {
 	for _, h := range v.deleted() {
 		const message = "%s writes to a deleted file that had this name, so its entries will be lost when it stops"
 		f := newFinding(WriterOnDeletedFile, SeverityError, filepath.Join(v.Dir, filepath.Base(h.Path)), message, h.Process)
-		f.withHint("keep it running but idle until you have rescued them, and then restart it: %s", v.repairCommands())
+		f = f.withHint("keep it running but idle until you have rescued them, and then restart it: %s", v.repairCommands())
 		findings = append(findings, f.failing(Whole))
 	}
 	return findings

@@ -60,7 +60,8 @@ func (v *View) restoreOrRepair() string {
 }
 
 func (v *View) repairCommands() string {
-	return fmt.Sprintf("jrnl repair %[1]s --out %[2]s && jrnl install %[2]s %[1]s", v.Word(), shell.Path("../"+v.Name+".fixed"))
+	out := shell.Path("../" + v.Name + ".fixed")
+	return fmt.Sprintf("jrnl repair %[1]s --out %[2]s && jrnl install %[2]s %[1]s", v.Word(), out)
 }
 
 // endsWith reports whether a position is in a last line that can be cut off in place.

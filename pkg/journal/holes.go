@@ -21,8 +21,9 @@ func (a *arrangement) findHoles() {
 	for i := 1; i < len(a.sealed); i++ {
 		before, s := a.sealed[i-1], a.sealed[i]
 		if before.Row != nil && s.Row != nil && a.ranks[s.Row] > a.ranks[before.Row]+1 {
-			s.addHole(SeverityWarning, s.Path, "pruned segments lie between it and %s, which was put back", before.Path).
-				withHint("put those back too, or prune again")
+			s.addHole(newFinding(SegmentMissing, SeverityWarning, s.Path,
+				"pruned segments lie between it and %s, which was put back", before.Path).
+				withHint("put those back too, or prune again"))
 		}
 	}
 	m := a.Manifest
@@ -31,7 +32,8 @@ func (a *arrangement) findHoles() {
 	}
 	if _, err := os.Lstat(a.Active); isAbsent(err) && !a.isRotating(m.Active) {
 		f := newFinding(SegmentMissing, SeverityWarning, a.Active, "the active file is absent, with any entries that it had")
-		a.add(f.failing(Whole).withHint("restore it; if it had no entries, or this is an archive, say so: jrnl seal --yes %s", a.Word()))
+		f.Hint = "restore it; if it had no entries, or this is an archive, say so: jrnl seal --yes " + a.Word()
+		a.add(f.failing(Whole))
 	}
 }
 
@@ -71,8 +73,9 @@ func (a *arrangement) findOwnHoles() {
 		}
 		if skipped := discover.Skipped(last, number); skipped > 0 && last > 0 {
 			first := filepath.Join(a.Dir, discover.OwnName(a.Name, last+1))
-			s.addHole(SeverityError, first, "the numbering skips %d before %s", skipped, filepath.Base(s.Path)).
-				withHint("%s", a.restoreOrRepair())
+			s.addHole(newFinding(SegmentMissing, SeverityError, first,
+				"the numbering skips %d before %s", skipped, filepath.Base(s.Path)).
+				withHint("%s", a.restoreOrRepair()))
 		}
 		last = max(last, number)
 	}
@@ -92,23 +95,21 @@ func (a *arrangement) findCounterHoles() {
 	for _, hole := range discover.Holes(names, a.leftOut) {
 		if hole.Before < len(a.Segments) {
 			s := a.Segments[hole.Before]
-			s.addHole(SeverityWarning, s.Path, "the files' numbering skips %d before it", hole.Skipped).
-				withHint("restore what is missing from a backup; jrnl replay --partial goes on without")
+			s.addHole(newFinding(SegmentMissing, SeverityWarning, s.Path,
+				"the files' numbering skips %d before it", hole.Skipped).
+				withHint("restore what is missing from a backup; jrnl replay --partial goes on without"))
 		}
 	}
 }
 
-func (s *Segment) addHole(severity Severity, path, format string, args ...any) *Finding {
-	f := newFinding(SegmentMissing, severity, path, format, args...).failing(Whole)
-	s.Findings = append(s.Findings, f)
-	return f
-}
+func (s *Segment) addHole(f *Finding) { s.Findings = append(s.Findings, f.failing(Whole)) }
 
 // findListedFlaws reports a listed segment that is gone, or out of its place.
 func (s *Segment) findListedFlaws() {
 	if s.Missing {
-		s.addHole(SeverityError, s.Path, "the manifest lists this segment of %d entries, and it is gone", s.Row.Entries).
-			withHint("%s", s.View.restoreOrRepair())
+		s.addHole(newFinding(SegmentMissing, SeverityError, s.Path,
+			"the manifest lists this segment of %d entries, and it is gone", s.Row.Entries).
+			withHint("%s", s.View.restoreOrRepair()))
 	}
 	if s.isMisplaced {
 		const message = "its name puts it in another order than the manifest, which lists it as %s"

@@ -60,7 +60,10 @@ func manifest(pairs ...string) string {
 		var content journal.ContentHash
 		var stored journal.StoredHash
 		var tally journal.Tally
-		for l := range journal.Stream("", strings.NewReader(pair[1]), journal.ReadOptions{}).Entries(ctx, journal.Query{}) {
+		for l, err := range journal.Stream("", strings.NewReader(pair[1]), journal.ReadOptions{}).Entries(ctx, journal.Query{}) {
+			if err != nil {
+				panic(err)
+			}
 			tally.Add(&l.Entry)
 		}
 		_, _ = content.Write([]byte(pair[1]))

@@ -148,7 +148,8 @@ func (m *matching) namesakes(i int) (files []*Segment) {
 	r := m.rows[i]
 	mayBeReused := m.names[i].Style != discover.Own && (r.Pruned() || !m.steady[i])
 	for _, s := range m.byName[m.RowPath(r)] {
-		if m.isFree(s) && !(mayBeReused && s.probe(m.ctx).span.FirstMs > r.MaxTimestampMs) {
+		isAnother := mayBeReused && s.probe(m.ctx).span.FirstMs > r.MaxTimestampMs
+		if m.isFree(s) && !isAnother {
 			files = append(files, s)
 		}
 	}

@@ -111,8 +111,8 @@ func (s *salvager) openFrame() error {
 	end, isCut, err := s.try(from)
 	if damage, isBad := errors.AsType[*logentry.Damage](err); isBad {
 		end, err = s.findSound(from + 1)
-		endsTheBlob := end == s.blob.Size()
-		if err == nil && !(isCut && endsTheBlob) {
+		isMerelyCut := isCut && end == s.blob.Size()
+		if err == nil && !isMerelyCut {
 			s.next = end
 			return &badFrames{Extent{from, end - from}, damage}
 		}
