@@ -61,7 +61,7 @@ func (c *change) compression() segment.Compression { return segment.Compression(
 
 func (c *change) prepare(label string, size int64) {
 	c.keeper.Disk, c.keeper.Read = c.disk(), c.options(label, size)
-	c.keeper.Outboxes, c.keeper.Note = relay.Cursors, func(note string) { c.Notef("%s", note) }
+	c.keeper.Outboxes, c.keeper.Note = relay.Progress, func(note string) { c.Notef("%s", note) }
 }
 
 // each changes every journal that the path names, and reports all that was done,

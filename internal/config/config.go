@@ -67,7 +67,7 @@ func Parse(name string, text []byte) (Node, error) {
 	if errors.Is(err, io.EOF) {
 		return Node{}, &rulefile.Error{File: name, Cause: "the file is empty"}
 	}
-	if err == nil {
+	for err == nil { // an empty document may hide a later one
 		if err = decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
 			return Node{}, &rulefile.Error{File: name, Line: second.Line, Cause: "a second document begins here; keep one to a file"}
 		}

@@ -50,6 +50,9 @@ func (o *Output) Add(text []byte, e *logentry.Entry) {
 	o.tally.Add(e)
 }
 
+// Added returns how many bytes the block's copy has up to the line at hand, once that is dropped.
+func (o *Output) Added() int { return len(o.data) }
+
 // A Copy is one segment on its way to Out.
 type Copy struct {
 	Read        journal.ReadOptions
@@ -59,11 +62,12 @@ type Copy struct {
 	// Once the segment has been read, these describe it.
 	Source       journal.Content
 	SourceStored journal.Stored
+	// Tally is that of the copy.
+	Tally journal.Tally
 
 	isEdited bool
 	content  journal.ContentHash
 	stored   journal.StoredHash
-	tally    journal.Tally
 	hasFrame bool
 }
 
@@ -149,8 +153,8 @@ func edit[E Editor](w *Edited[E], b *journal.Block) {
 func (c *Copy) write(data, packed []byte, tally journal.Tally) error {
 	if c.isEdited {
 		_, _ = c.content.Write(data) // which never fails
-		c.tally.Merge(tally)
 	}
+	c.Tally.Merge(tally)
 	if len(packed) == 0 {
 		return nil
 	}
@@ -181,5 +185,5 @@ func (c *Copy) Finish() (journal.Content, journal.Stored, error) {
 	if !c.isEdited {
 		return c.Source, c.stored.Stored(), err
 	}
-	return c.content.Content(c.tally), c.stored.Stored(), err
+	return c.content.Content(c.Tally), c.stored.Stored(), err
 }

@@ -5,7 +5,6 @@ package durable
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -212,25 +211,6 @@ func (d Disk) truncate(f *os.File, size int64) error {
 		return err
 	}
 	return d.do(OpSync, f.Name(), f.Sync)
-}
-
-// Append adds data to a file. If it fails, it cuts off again what it wrote.
-func (d Disk) Append(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return errors.Join(err, f.Close())
-	}
-	if _, err = d.write(f, data); err == nil {
-		err = d.do(OpSync, path, f.Sync)
-	}
-	if err != nil {
-		err = errors.Join(err, d.truncate(f, size))
-	}
-	return errors.Join(err, f.Close())
 }
 
 func (d Disk) write(f *os.File, data []byte) (int, error) {

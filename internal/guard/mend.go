@@ -24,14 +24,18 @@ func (e *TailError) Unwrap() error { return e.Damage }
 // A Mend is one repair to the end of a file.
 type Mend struct {
 	Offset  int64
-	Cut     []byte // nil if a whole record only needs its newline
-	SavedAs string // where the cut bytes are kept
+	Bytes   int64  // that are cut; 0 if a whole record only needs its newline
+	Cut     []byte // nil if they are not worth saving
+	SavedAs string
 }
 
 // PlanMends returns what would make a plain file end in a whole line: cutting a
-// torn tail, or ending an unterminated record. With badLine, it also cuts a
+// torn tail or an unfinished write, or ending an unterminated record. With badLine, it also cuts a
 // damaged last line, if that can hold nothing of value.
 func (f *File) PlanMends(badLine bool, maxLine int) (mends []Mend, err error) {
+	if end := f.Finished(); end < f.Size() {
+		return []Mend{{Offset: end, Bytes: f.Size() - end}}, nil
+	}
 	for end := f.Size(); ; {
 		l, start, err := segment.LastLine(f, end, maxLine)
 		switch {
@@ -48,7 +52,8 @@ func (f *File) PlanMends(badLine bool, maxLine int) (mends []Mend, err error) {
 			}
 		}
 		sum := sha256.Sum256(l.Raw)
-		mends = append(mends, Mend{start, l.Raw, statePath(f.Path(), fmt.Sprintf(".%d-%x.cut", start, sum[:4]))})
+		savedAs := statePath(f.Path(), fmt.Sprintf(".%d-%x.cut", start, sum[:4]))
+		mends = append(mends, Mend{start, int64(len(l.Raw)), l.Raw, savedAs})
 		end = start
 	}
 }
@@ -83,7 +88,7 @@ func (g Guard) PlanAppend(f *File, maxLine int) (mends []Mend, last *segment.Lin
 		return nil, nil, err
 	}
 	last, _, err = segment.LastLine(f, f.Size(), maxLine)
-	if last != nil && !last.Terminated() {
+	if last != nil && !last.Terminated() || f.Finished() < f.Size() {
 		mends, err = f.PlanMends(false, maxLine)
 	}
 	if err == nil && len(mends) > 0 {
@@ -110,7 +115,9 @@ func (g Guard) Apply(f *File, mends []Mend) error {
 		switch {
 		case f.Size() != size:
 			err = &BusyError{Path: f.Path()}
-		case m.Cut != nil:
+		case m.Bytes > 0 && m.Cut == nil:
+			err = g.cancel(f, m.Offset)
+		case m.Bytes > 0:
 			err = g.Disk.Truncate(f.Path(), m.Offset)
 		default:
 			err = g.Disk.Append(f.Path(), []byte("\n"))

@@ -114,7 +114,7 @@ func (s *session) readIn(m *journal.Manifest, seg *journal.Segment, row *journal
 	if seg.Row != nil && copying.Source != seg.Row.Content { // some of it could not be read
 		return cmp.Or(seg.Check(s.ctx, journal.HashListed), error(exit.Damage.New("%s cannot be read in full", seg.Path)))
 	}
-	row.Content, row.Stored = copying.Source, copying.SourceStored
+	row.Content, row.Stored, row.SinceLatest = copying.Source, copying.SourceStored, copying.Tally.SinceLatest
 	if draft == nil {
 		return nil
 	}

@@ -51,11 +51,11 @@ func (k *Keeper) Install(ctx context.Context, rewritten, v *journal.View) error 
 		if err := cmp.Or(err1, err2); err != nil {
 			return err
 		}
-		if err := s.checkFree(outgoing, sources); err != nil {
+		if err := cmp.Or(s.checkFree(outgoing), s.checkCarried(outgoing, rewrites), s.noteOutboxes(m, rewrites)); err != nil {
 			return err
 		}
 		return s.replacing("replace", outgoing, results, func() error {
-			if err := s.keepOriginals(outgoing, sources, results, rewritten.Dir); err != nil {
+			if err := s.keepOriginals(outgoing, rewrites, rewritten.Dir); err != nil {
 				return err
 			}
 			s.upgrade(m)
@@ -129,16 +129,11 @@ func (s *session) match(v *journal.View, rows []*journal.Row, since string) (seg
 	return segments, nil
 }
 
-// checkFree refuses segments that are not ours to replace, that someone is writing, or that an outbox still needs.
-func (s *session) checkFree(segments []*journal.Segment, rows []*journal.Row) error {
+// checkFree refuses segments that are not ours to replace, or that someone is writing.
+func (s *session) checkFree(segments []*journal.Segment) error {
 	for _, seg := range segments {
 		if err := s.checkReplaceable(seg); err != nil {
 			return err
-		}
-	}
-	for i, seg := range slices.Backward(segments) {
-		if rows[i].Bytes > 0 {
-			return s.checkDelivered(seg, rows[i].Bytes)
 		}
 	}
 	return nil
@@ -159,7 +154,9 @@ func (s *session) checkReplaceable(seg *journal.Segment) error {
 }
 
 // keepOriginals gives the outgoing files a second name, and saves what else an undo or a sink needs.
-func (s *session) keepOriginals(outgoing []*journal.Segment, sources, results []*journal.Row, copyDir string) error {
+func (s *session) keepOriginals(outgoing []*journal.Segment, rewrites []journal.Rewrite, copyDir string) error {
+	sources, results := rewrites[0].Sources, rewrites[len(rewrites)-1].Results
+	shiftsKeys := slices.ContainsFunc(rewrites, func(r journal.Rewrite) bool { return r.ShiftsKeys })
 	kept := s.v.StatePath(stagedDir, keptDir)
 	if err := s.Disk.Mkdir(kept, s.perm); err != nil {
 		return err
@@ -173,8 +170,9 @@ func (s *session) keepOriginals(outgoing []*journal.Segment, sources, results []
 		default:
 			err = s.Disk.Link(seg.Path, original)
 		}
-		if err == nil && results[i].Entries < sources[i].Entries {
-			err = s.keepKeys(seg, sources[i])
+		losesKeys := results[i].Entries < sources[i].Entries || shiftsKeys && results[i].SHA256 != sources[i].SHA256
+		if err == nil && losesKeys {
+			err = s.keepKeys(seg)
 		}
 		if err != nil {
 			return err
@@ -196,7 +194,7 @@ func (s *session) stageCopy(m *journal.Manifest, seg, incoming *journal.Segment,
 		like = s.v.NewestPath()
 	}
 	if incoming.Row != nil {
-		result = &journal.Row{Content: result.Content, Stored: incoming.Row.Stored}
+		result = &journal.Row{Content: result.Content, Stored: incoming.Row.Stored, SinceLatest: incoming.Row.SinceLatest}
 	}
 	path, err := s.relabel(m, seg, result, incoming.Path)
 	if err != nil {
@@ -217,7 +215,7 @@ func (s *session) relabel(
 	if seg.Row != nil {
 		row = *seg.Row
 	}
-	row.Content, row.Stored, row.IndexSHA256 = r.Content, r.Stored, ""
+	row.Content, row.Stored, row.SinceLatest, row.IndexSHA256 = r.Content, r.Stored, r.SinceLatest, ""
 	if !seg.Missing {
 		if row.Supersedes, err = seg.AsFormer(s.ctx); err != nil {
 			return "", err

@@ -3,6 +3,7 @@
 package keep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,8 @@ type Keeper struct {
 	DryRun bool
 	// Archive, if set, is a directory outside the journal's in which segments may be deleted or replaced.
 	Archive string
-	// Outboxes, if set, returns how far each outbox of a journal has delivered, by target.
-	Outboxes func(*journal.View) (map[string]journal.Cursor, error)
+	// Outboxes, if set, returns how far each outbox of a journal has delivered.
+	Outboxes func(*journal.View) ([]Outbox, error)
 	// Note, if set, hears why something was left as it is.
 	Note func(string)
 
@@ -181,7 +182,7 @@ func (s *session) resume() error {
 	if err := s.Disk.Remove(s.v.StatePath(draftDir), s.v.StatePath("moving")); err != nil {
 		return err
 	}
-	if err := s.recordTombstones(); err != nil {
+	if err := cmp.Or(s.keyFiles().Expire(s.Disk), s.recordTombstones()); err != nil {
 		return err
 	}
 	return s.resumeRename()

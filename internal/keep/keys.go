@@ -1,50 +1,44 @@
 package keep
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-
-	"jrnl/internal/copier"
+	"jrnl/internal/keyfile"
+	"jrnl/internal/keyset"
 	"jrnl/pkg/journal"
-	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
-// keepKeys saves the idempotency keys of a segment that is about to lose entries, if the journal is a sink.
-func (s *session) keepKeys(seg *journal.Segment, r *journal.Row) error {
-	if _, err := os.Stat(s.v.StatePath(journal.KeysDir)); errors.Is(err, fs.ErrNotExist) || seg.Missing {
-		return nil
+func (s *session) keyFiles() keyfile.Dir { return keyfile.Dir(s.v.StatePath()) }
+
+// keysOf reads what a Writer must remember of a segment that is about to lose or rename
+// entries. It returns the function that saves that.
+func (s *session) keysOf(seg *journal.Segment) (save func() error, _ error) {
+	var all []keyset.Digest
+	sealedAt := seg.SealedAt()
+	save = func() error { return s.keyFiles().Save(s.Disk, s.perm, sealedAt, all) }
+	if seg.Missing || !s.keyFiles().Wants(sealedAt) {
+		return save, nil
 	}
-	if err := s.Disk.Mkdir(s.v.StatePath(draftDir), s.perm); err != nil {
-		return err
+	identities := func(b *journal.Block) (found []keyset.Digest) {
+		for l := &b.Line; b.Next(); {
+			if l.Damage == nil && len(l.IdempotencyKey) > 0 {
+				found = append(found, keyset.Identity(&l.Entry))
+			}
+		}
+		return found
 	}
-	draft, err := s.Disk.Draft(s.v.StatePath(draftDir, journal.KeysDir), s.perm)
+	read := journal.ReadOptions{Options: s.Read.Options, OnDamage: journal.Deliver}
+	for found, err := range journal.Scan(s.ctx, seg.Plan(read), func() func(*journal.Block) []keyset.Digest { return identities }) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return save, nil
+}
+
+func (s *session) keepKeys(seg *journal.Segment) error {
+	save, err := s.keysOf(seg)
 	if err != nil {
 		return err
 	}
-	defer draft.Discard()
-	read := journal.ReadOptions{Options: s.Read.Options, OnDamage: journal.Deliver}
-	keys := copier.Copy{Read: read, Out: draft, Compression: segment.Zstd}
-	for _, err := range copier.Edit(s.ctx, &keys, seg, func() *keyKeeper { return new(keyKeeper) }) {
-		if err != nil {
-			return err
-		}
-	}
-	if _, _, err := keys.Finish(); err != nil {
-		return err
-	}
-	return draft.Replace(s.v.StatePath(journal.KeysDir, r.SHA256+".jsonl.zst"))
-}
-
-type keyKeeper struct{ line []byte }
-
-func (k *keyKeeper) Line(b *journal.Block, out *copier.Output) error {
-	out.Drop()
-	if b.Line.Damage == nil && len(b.Line.IdempotencyKey) > 0 {
-		k.line = append(k.line[:0], `{"actionType":"-","idempotencyKey":`...)
-		k.line = append(b.Line.AppendField(k.line, logentry.IdempotencyKey), '}')
-		out.Add(k.line, &b.Line.Entry)
-	}
-	return nil
+	return save()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"jrnl/pkg/journal"
@@ -112,18 +113,8 @@ func (s *session) checkDoomed(doomed []*journal.Segment) (entries int64, _ error
 // delete commits by the manifest. A segment that a crash then leaves behind reads as
 // one that was put back, and the next prune deletes it.
 func (s *session) delete(doomed []*journal.Segment) error {
-	for _, seg := range doomed {
-		if err := s.keepKeys(seg, seg.Row); err != nil && !isFull(err) { // at worst an entry is stored twice
-			return err
-		}
-		if !seg.Row.Pruned() {
-			seg.Row.PrunedAt = Now()
-		}
-	}
-	if s.unlock == nil {
-		return s.deleteOnFullDisk(doomed)
-	}
-	if err := s.save(s.v.Manifest); isFull(err) {
+	err := s.markPruned(doomed)
+	if isFull(err) {
 		return s.deleteOnFullDisk(doomed)
 	} else if err != nil {
 		return err
@@ -142,6 +133,23 @@ func (s *session) delete(doomed []*journal.Segment) error {
 		s.deleted(seg)
 	}
 	return nil
+}
+
+func (s *session) markPruned(doomed []*journal.Segment) error {
+	if s.unlock == nil {
+		return syscall.ENOSPC // there was no room even for the lock
+	}
+	for _, seg := range doomed {
+		if err := s.keepKeys(seg); err != nil {
+			return err
+		}
+	}
+	for _, seg := range doomed {
+		if !seg.Row.Pruned() {
+			seg.Row.PrunedAt = Now()
+		}
+	}
+	return s.save(s.v.Manifest)
 }
 
 // filesToPrune returns a segment's files, and then those copies that have its name.

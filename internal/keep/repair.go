@@ -52,15 +52,18 @@ func (s *session) mend(seg *journal.Segment, badLine bool) error {
 			return err
 		}
 		for _, m := range mends {
-			s.done(mendStep(journal.Mend{Path: f.Path(), Offset: m.Offset, Cut: len(m.Cut), SavedAs: m.SavedAs}))
+			s.done(mendStep(journal.Mend{Path: f.Path(), Offset: m.Offset, Cut: m.Bytes, SavedAs: m.SavedAs}))
 		}
 		return nil
 	})
 }
 
 func mendStep(m journal.Mend) Step {
+	if m.Cut > 0 && m.SavedAs == "" {
+		return Step{Action: "cancel", Path: m.Path, Offset: m.Offset, Bytes: m.Cut}
+	}
 	if m.Cut == 0 {
 		return Step{Action: "terminate", Path: m.Path}
 	}
-	return Step{Action: "cut", Path: m.Path, To: m.SavedAs, Offset: m.Offset, Bytes: int64(m.Cut)}
+	return Step{Action: "cut", Path: m.Path, To: m.SavedAs, Offset: m.Offset, Bytes: m.Cut}
 }

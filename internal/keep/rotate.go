@@ -142,8 +142,13 @@ func (s *session) rename(r Rotation) (renamed bool, err error) {
 			return err
 		}
 		defer unlock()
-		if err := s.mayRename(f, r); err != nil {
+		if err := cmp.Or(s.mayRename(f, r), f.Refresh()); err != nil {
 			return err
+		}
+		if f.Finished() < f.Size() { // which would count as finished under another name
+			if err := s.mend(active, false); err != nil {
+				return err
+			}
 		}
 		return s.Swap(f, sealed, func() error { return s.mayRename(f, r) })
 	})

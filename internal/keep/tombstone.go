@@ -1,6 +1,8 @@
 package keep
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -13,20 +15,36 @@ import (
 // the tombstone that stands for the manifest, until there is room for that.
 func (s *session) deleteOnFullDisk(doomed []*journal.Segment) error {
 	spent := s.tombstones(doomed[0].Row)
+	var unsaved []func() error // keys, which take far less room than their segments
+	var keysErr error
 	for _, seg := range doomed {
+		saveKeys, err := s.keysOf(seg)
+		if err != nil {
+			return err
+		}
 		tombstone := s.v.TombstonePaths(seg.Row)[0]
 		files, err := s.filesToPrune(seg)
 		if err == nil {
 			err = s.bury(files, tombstone)
 		}
-		if err == nil {
-			err = s.Disk.Remove(slices.DeleteFunc(spent, func(path string) bool { return path == tombstone })...)
-		}
 		if err != nil {
 			return err
 		}
-		spent = []string{tombstone}
 		s.deleted(seg)
+		err = s.Disk.Remove(slices.DeleteFunc(spent, func(path string) bool { return path == tombstone })...)
+		unsaved = slices.DeleteFunc(append(unsaved, saveKeys), func(save func() error) bool {
+			err := save()
+			keysErr = cmp.Or(err, keysErr)
+			return err == nil
+		})
+		if spent = []string{tombstone}; err != nil {
+			return err
+		}
+	}
+	if len(unsaved) > 0 && s.keyFiles().IsSink() {
+		return fmt.Errorf("the idempotency keys of what was pruned are lost, so a repeat would be stored again: %w", keysErr)
+	} else if len(unsaved) > 0 {
+		s.notef("there is no room for the idempotency keys of what was pruned, so append would store a repeat again")
 	}
 	s.release()
 	return s.lock() // which records the tombstone, if there is room by now

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"jrnl/internal/exit"
+	"jrnl/internal/keyfile"
 	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
@@ -39,7 +40,8 @@ func Copies(v *journal.View) (paths []string) {
 		for _, entry := range entries {
 			name := entry.Name()
 			isCut := strings.HasSuffix(name, ".cut") && strings.HasPrefix(name, v.Name)
-			holdsEntries := dir == v.StatePath() && entry.IsDir() && name != draftDir && name != journal.KeysDir
+			holdsKeys := name == keyfile.SinkDir || name == keyfile.RecentDir
+			holdsEntries := dir == v.StatePath() && entry.IsDir() && name != draftDir && !holdsKeys
 			if isCut || holdsEntries || name == filepath.Base(RejectsFile) {
 				paths = append(paths, filepath.Join(dir, name))
 			}
@@ -88,7 +90,7 @@ func (k *Keeper) Undo(ctx context.Context, v *journal.View) error {
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(s.checkFree(outgoing, results), s.checkCursorsSurvive(outgoing)); err != nil {
+		if err := cmp.Or(s.checkFree(outgoing), s.checkAllDelivered(outgoing, results), s.checkCursorsSurvive(outgoing)); err != nil {
 			return err
 		}
 		return s.replacing("restore", outgoing, m.Rewrites[n].Sources, func() error { return s.restore(outgoing, m, n) })
@@ -97,12 +99,12 @@ func (k *Keeper) Undo(ctx context.Context, v *journal.View) error {
 
 // checkCursorsSurvive refuses if an outbox knows its place only by the installed content.
 func (s *session) checkCursorsSurvive(outgoing []*journal.Segment) error {
-	return s.eachOutbox(func(target string, at journal.Place, isCarried bool) error {
-		if isCarried || at.Offset == 0 || !slices.Contains(outgoing, s.v.Segments[at.Index]) {
+	return s.eachOutbox(func(o Outbox, at journal.Place, _ bool) error {
+		if isCarried := at.Cursor != o.Cursor; isCarried || at.Offset == 0 || !slices.Contains(outgoing, s.v.Segments[at.Index]) {
 			return nil
 		}
-		return exit.PendingChanges.New("the outbox for %s would lose its place", target).
-			WithHint("jrnl outbox close %s --to %s ends it", s.v.Word(), shell.Quote(target))
+		return exit.PendingChanges.New("the outbox for %s would lose its place", o.Target).
+			WithHint("jrnl outbox close %s --to %s ends it", s.v.Word(), shell.Quote(o.Target))
 	})
 }
 
@@ -123,9 +125,14 @@ func (s *session) restore(outgoing []*journal.Segment, m *journal.Manifest, n in
 			return err
 		}
 	}
+	// What was relayed while the rewrites were live has keys that the originals do not give again.
+	if m.Relayed != "" && slices.ContainsFunc(m.Rewrites[n:], func(r journal.Rewrite) bool { return r.ShiftsKeys }) {
+		m.Relayed = journal.UnderOtherKeys
+	}
 	m.Segments, m.Rewrites = s.rows(m), m.Rewrites[:n]
 	plan := &installPlan{ActiveBytes: outgoing[len(outgoing)-1].Size(), Originals: originalsOf(first), Undo: true}
-	if final := withFormerRows(m, former, outgoing); len(final.Segments) > 0 || n > 0 || former.Format > 0 {
+	hadNoManifest := former.Format == 0 && n == 0 && m.Relayed == ""
+	if final := withFormerRows(m, former, outgoing); len(final.Segments) > 0 || !hadNoManifest {
 		if plan.Manifest, err = final.Encode(); err != nil {
 			return err
 		}
@@ -154,14 +161,14 @@ func withFormerRows(m, former *journal.Manifest, restored []*journal.Segment) *j
 			continue
 		}
 		if row.Supersedes = nil; isRestored[r] {
-			row.Content, row.Stored = sealedThen[i].Content, sealedThen[i].Stored
+			row.Content, row.Stored, row.SinceLatest = sealedThen[i].Content, sealedThen[i].Stored, sealedThen[i].SinceLatest
 		}
 		final.Segments = append(final.Segments, &row)
 	}
 	isAsItWas := slices.EqualFunc(final.Segments, former.Segments, func(a, b *journal.Row) bool {
 		return a.File == b.File && a.Content == b.Content && a.PrunedAt.Equal(b.PrunedAt)
 	})
-	if isAsItWas && former.Format > 0 && former.Staged == "" {
+	if isAsItWas && former.Format > 0 && former.Staged == "" && former.Relayed == m.Relayed {
 		return former
 	}
 	return &final

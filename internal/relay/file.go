@@ -38,7 +38,7 @@ type fileSink struct {
 func newFileSink(path string, k *keep.Keeper, mended func(keep.Step)) *fileSink {
 	// A batch that is under way is finished, even if the relay is told to stop.
 	open := func() (*journal.Writer, error) { return k.OpenWriter(context.Background(), path, true, mended) }
-	return &fileSink{open: open}
+	return &fileSink{open: open, batch: journal.Batch{ForSink: true}}
 }
 
 func (f *fileSink) send(_ context.Context, writes []Write) (err error) {

@@ -19,6 +19,7 @@ import (
 	"jrnl/internal/durable"
 	"jrnl/internal/exit"
 	"jrnl/internal/filter"
+	"jrnl/internal/keep"
 	"jrnl/pkg/journal"
 )
 
@@ -66,6 +67,8 @@ type Outbox struct {
 	Created time.Time `json:"created"` // from which a filter such as --since 3h counts
 	Terms
 	place
+	// Rewritten is the time of the last rewrite that it has caught up with.
+	Rewritten  time.Time  `json:"rewritten,omitzero"`
 	Connection Connection `json:"state"`
 	Since      time.Time  `json:"since"`
 
@@ -95,17 +98,31 @@ func Outboxes(j *journal.View, disk durable.Disk) (all []*Outbox, err error) {
 	return all, err
 }
 
-// Cursors returns how far each outbox of a journal has delivered, by target.
-func Cursors(j *journal.View) (map[string]journal.Cursor, error) {
-	all, err := Outboxes(j, durable.Disk{})
-	cursors := map[string]journal.Cursor{}
-	for _, o := range all {
-		// What a power cut could take back does not count as delivered.
-		var durably Outbox
-		err = cmp.Or(err, readJSON(filepath.Join(o.dir, stateFile), &durably))
-		cursors[o.Target] = durably.Cursor
+// Progress returns how far each outbox of a journal has come, the closed ones too.
+// What a power cut could take back does not count.
+func Progress(j *journal.View) (all []keep.Outbox, err error) {
+	entries, err := os.ReadDir(j.StatePath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return cursors, err
+	for _, entry := range entries {
+		path, isClosed := j.StatePath(entry.Name()), strings.HasSuffix(entry.Name(), closedExt)
+		if !strings.HasPrefix(entry.Name(), outboxPrefix) || !entry.IsDir() && !isClosed {
+			continue
+		}
+		if !isClosed {
+			path = filepath.Join(path, stateFile)
+		}
+		var o Outbox
+		if err := readJSON(path, &o); err == nil {
+			all = append(all, keep.Outbox{
+				ID: o.ID, Target: o.Target, Cursor: o.Cursor, Ordinal: o.Ordinal, Rewritten: o.Rewritten, IsClosed: isClosed,
+			})
+		} else if !errors.Is(err, fs.ErrNotExist) && !isClosed {
+			return nil, err
+		}
+	}
+	return all, err
 }
 
 // readJSON reads one of an outbox's files.

@@ -31,6 +31,8 @@ func Step(s keep.Step, dryRun bool) string {
 		return fmt.Sprintf("%s %s (%s) as pruned, though it was gone already", verb, s.Path, Count(s.Entries, "entry"))
 	case s.Action == "separate":
 		return fmt.Sprintf("%s %s as a journal of its own, with %s", verb, s.Path, to)
+	case s.Action == "cancel":
+		return fmt.Sprintf("%s the %s of a write to %s that was never finished", verb, Size(s.Bytes), s.Path)
 	case s.Action == "terminate":
 		return fmt.Sprintf("%s the last record of %s with its newline", verb, s.Path)
 	case s.To != "":

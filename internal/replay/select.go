@@ -112,9 +112,8 @@ func (w *selector) consider(b *journal.Block) {
 	}
 	c := candidate{isLate: l.TimestampMs > w.Until, route: route, payload: l.Payload, item: item{index: int32(l.Index)}}
 	if len(l.IdempotencyKey) > 0 && !w.KeepDuplicates {
-		c.key = keyset.Of(l.IdempotencyKey.Value())
+		c.key = migratedKey(l.Entry, route)
 	}
-	// Another entity's entry still counts for its key, so that --entity changes no state.
 	byModel, from := w.Reducer != nil && w.Reducer.Entities != nil, len(w.names)
 	if entity := l.EntityKey.Value(); byModel || w.wants(entity) {
 		if c.err = w.prepare(b, &c); c.err == nil && byModel {
@@ -123,9 +122,17 @@ func (w *selector) consider(b *journal.Block) {
 			w.names = append(w.names, entity)
 		}
 	}
-	if c.entities = w.names[from:]; len(c.entities) > 0 || c.err != nil || c.key != (keyset.Hash{}) {
+	if c.entities = w.names[from:]; len(c.entities) > 0 || c.err != nil || byModel && c.key != (keyset.Hash{}) {
 		w.candidates = append(w.candidates, c)
 	}
+}
+
+// migratedKey knows a repeat by the names that a migration gives it, as it would be known once that is installed.
+func migratedKey(e logentry.Entry, route *migrate.Route) keyset.Hash {
+	if route.Chain != nil {
+		e.ModelType, e.ActionType = logentry.Quote(route.Name.Model), logentry.Quote(route.Name.Action)
+	}
+	return keyset.OfEntry(&e)
 }
 
 // prepare takes an entry through the gate, and copies what applying it needs.

@@ -18,9 +18,9 @@ type Compaction struct {
 	Coalesced  int64 `json:"coalesced"`
 }
 
-// Compact writes a copy of the sealed segments without repeated keys, and in which
+// Compact writes a copy of the sealed segments without repeats, and in which
 // the last entry of each coalescing action and entity takes the place of the first.
-// Failed entries are kept, and replace nothing.
+// Failed entries replace nothing.
 func Compact(ctx context.Context, job Job, catalog fingerprint.Catalog) (_ *Compaction, err error) {
 	c := &compactor{Compaction: new(Compaction), ctx: ctx, coalesces: map[[2]string]bool{}}
 	c.read = journal.ReadOptions{Options: job.Read.Options}
@@ -51,6 +51,7 @@ func Compact(ctx context.Context, job Job, catalog fingerprint.Catalog) (_ *Comp
 			return nil, err
 		}
 	}
+	r.record.ShiftsKeys = c.Duplicates+c.Coalesced > 0
 	c.Copy, err = r.finish()
 	return c.Compaction, err
 }
@@ -64,7 +65,7 @@ func (c *compactor) readActiveKeys(active *journal.Segment) error {
 			return err
 		}
 		if len(l.IdempotencyKey) > 0 {
-			c.activeKeys.Add(c.keyOf(&l.Entry))
+			c.activeKeys.Add(keyset.OfEntry(&l.Entry))
 		}
 	}
 	return nil
@@ -76,7 +77,6 @@ type compactor struct {
 	read             journal.ReadOptions
 	coalesces        map[[2]string]bool
 	keys, activeKeys keyset.Set
-	scratch          []byte
 
 	// Of the segment at hand:
 	repeats map[int64]bool // by offset
@@ -94,12 +94,6 @@ type run struct {
 	pinned bool
 }
 
-// keyOf hashes an idempotency key with its model, within which replay looks for repeats.
-func (c *compactor) keyOf(e *logentry.Entry) keyset.Hash {
-	c.scratch = e.IdempotencyKey.AppendValue(append(e.ModelType.AppendValue(c.scratch[:0]), 0))
-	return keyset.Of(c.scratch)
-}
-
 func (c *compactor) runOf(e *logentry.Entry) (key [3]string, coalesces bool) {
 	if e.Outcome == logentry.Failed || !c.coalesces[[2]string{string(e.ModelType.Value()), string(e.ActionType.Value())}] {
 		return key, false
@@ -114,8 +108,8 @@ func (c *compactor) plan(seg *journal.Segment) error {
 			return err
 		}
 		offset, pinned := l.Position.Offset, false
-		if len(l.IdempotencyKey) > 0 && l.Outcome == logentry.Succeeded {
-			key := c.keyOf(&l.Entry)
+		if len(l.IdempotencyKey) > 0 {
+			key := keyset.OfEntry(&l.Entry)
 			if pinned = c.activeKeys.Has(key); !c.keys.Add(key) {
 				c.repeats[offset] = true
 				continue

@@ -176,7 +176,7 @@ func (r *rewriting) endSegment(seg *journal.Segment) (journal.Content, error) {
 	r.record.Results = append(r.record.Results, &journal.Row{File: name, Content: result})
 	r.copy.Entries, r.copy.Written = r.copy.Entries+source.Entries, r.copy.Written+result.Entries
 	if seg.Sealed {
-		row := &journal.Row{File: name, Content: result, Stored: stored, SealedAt: keep.Now()}
+		row := &journal.Row{File: name, Content: result, Stored: stored, SinceLatest: r.current.Tally.SinceLatest, SealedAt: keep.Now()}
 		if seg.Row != nil {
 			row.SealedAt, row.PrunedAt = seg.Row.SealedAt, seg.Row.PrunedAt
 		}
@@ -230,7 +230,8 @@ func (r *rewriting) manifest() *journal.Manifest {
 		}
 	}
 	if v.Manifest != nil {
-		m.ID = cmp.Or(v.Manifest.ID, m.ID)
+		m.ID, m.Relayed = cmp.Or(v.Manifest.ID, m.ID), v.Manifest.Relayed
+		m.Rewrites[len(m.Rewrites)-1].AfterRelay = m.Relayed != ""
 		for _, row := range v.Manifest.Segments {
 			if row.Pruned() {
 				m.Segments = append(m.Segments, cmp.Or(putBack[row], new(*row)))

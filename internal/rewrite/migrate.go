@@ -52,6 +52,7 @@ func Migrate(ctx context.Context, job Job, withActive bool, rules evolve.Rules) 
 		if err != nil {
 			return nil, (&evolve.ShapeFinder{Journals: journal.Selection{job.View}}).Explain(ctx, err)
 		}
+		r.record.ShiftsKeys = r.record.ShiftsKeys || m.hasRenamed
 		m.addTo(total, uses)
 	}
 	total.Copy, err = r.finish()
@@ -66,6 +67,7 @@ type migrator struct {
 	counts                map[*migrate.Route]*Use
 	order                 []*migrate.Route
 	failedKept, unstamped int64
+	hasRenamed            bool
 }
 
 func (m *migrator) Line(b *journal.Block, out *copier.Output) error {
@@ -95,6 +97,7 @@ func (m *migrator) count(route *migrate.Route, e *logentry.Entry) {
 	use := m.counts[route]
 	if use == nil {
 		use = new(Use)
+		m.hasRenamed = m.hasRenamed || route.Name != fingerprint.Name{Model: e.ModelType.String(), Action: e.ActionType.String()}
 		if m.counts[route], m.order = use, append(m.order, route); m.withExamples {
 			after, _ := m.gate.Payload(route, e) // it has just worked
 			use.Before, use.After = e.Payload.String(), string(after)

@@ -53,11 +53,14 @@ type repairing struct {
 	lastSeq                uint64
 	isAfterBadFrames       bool
 	lostBySeq              int64
+	edits                  journal.Edits
+	edited                 int64 // how much of the source they cover
 }
 
 func (r *repairing) segment(seg *journal.Segment) error {
 	rejoined, isUnvouched := r.split, seg.Missing
 	r.split, r.hasLines, r.hasBadFrames, r.lostBySeq = seg.SplitRecord(r.ctx), false, false, 0
+	r.edits, r.edited = nil, 0
 	r.read.Report = func(f *journal.Finding) {
 		if isUnvouched = true; r.Read.Report != nil {
 			r.Read.Report(f)
@@ -81,7 +84,12 @@ func (r *repairing) segment(seg *journal.Segment) error {
 		}
 	}
 	result, err := r.endSegment(seg)
-	if err == nil && result.Bytes == 0 && r.hasLines {
+	if err != nil {
+		return err
+	}
+	r.record.Results[len(r.record.Results)-1].Edits = r.edits
+	r.record.ShiftsKeys = r.record.ShiftsKeys || result.Entries != r.current.Source.Entries || isUnvouched
+	if result.Bytes == 0 && r.hasLines {
 		return exit.Damage.New("no line of %s holds an entry, so a copy would have nothing of it", seg.Path).
 			WithHint("it may be of another format, or no journal at all; if so, keep it outside the journal's directory")
 	}
@@ -89,7 +97,7 @@ func (r *repairing) segment(seg *journal.Segment) error {
 	if isUnvouched || len(seg.Findings) > 0 { // nobody knows what a change or a hole took away
 		r.record.LinesLost++
 	}
-	return err
+	return nil
 }
 
 func (r *repairing) countLost(seg *journal.Segment, result journal.Content) {
@@ -110,6 +118,7 @@ func (r *repairing) take(s *salvager, b *journal.Block) error {
 	r.Rescued, r.Newer, r.record.LinesLost = r.Rescued+s.rescued, r.Newer+s.newer, r.record.LinesLost+s.lost
 	r.hasLines = r.hasLines || s.hasLines
 	r.rescue.saw(s.seen)
+	r.noteEdits(s.edits, b)
 	if r.isAfterBadFrames && s.hasEntries {
 		gap := int64(s.firstSeq) - int64(r.lastSeq) - 1
 		if gap < 1 && b.Range.Row == nil {
@@ -130,6 +139,17 @@ func (r *repairing) take(s *salvager, b *journal.Block) error {
 		}
 	}
 	return nil
+}
+
+// noteEdits adds those of a block, and one for any hole or bad frames that were passed over.
+func (r *repairing) noteEdits(edits []journal.Edit, b *journal.Block) {
+	r.edits.Add(journal.Edit{From: r.edited, To: b.Offset})
+	for _, edit := range edits {
+		r.edits.Add(edit)
+	}
+	if r.edited = b.Offset + int64(len(b.Data)); b.Last {
+		r.edits.Add(journal.Edit{From: r.edited, To: b.End})
+	}
 }
 
 // A reject is one line of the rejects file.

@@ -25,24 +25,26 @@ type salvager struct {
 // salvaged is what became of one block.
 type salvaged struct {
 	rescued, newer, lost int64
+	edits                []journal.Edit
 	rejects              []segment.Line
 	seen                 []keyset.Hash // for a rescue
 	hasLines, hasEntries bool
 	firstSeq, lastSeq    uint64
 }
 
-func (s *salvager) reset() { s.salvaged = salvaged{rejects: s.rejects[:0], seen: s.seen[:0]} }
+func (s *salvager) reset() {
+	s.salvaged = salvaged{edits: s.edits[:0], rejects: s.rejects[:0], seen: s.seen[:0]}
+}
 
 func (s *salvager) Line(b *journal.Block, out *copier.Output) error {
 	l := &b.Line
-	if l.Damage == nil {
-		if s.keep(&l.Entry); l.HasBOM() || !l.Terminated() {
-			out.Drop()
-			out.Add(l.Text, &l.Entry)
-		}
+	var code logentry.Code
+	if l.Damage != nil {
+		code = l.Damage.Code
+	} else if s.keep(&l.Entry); l.Terminated() && !l.HasBOM() {
 		return nil
 	}
-	switch l.Damage.Code {
+	switch code {
 	case logentry.VersionTooNew:
 		s.newer++
 		return nil
@@ -52,7 +54,10 @@ func (s *salvager) Line(b *journal.Block, out *copier.Output) error {
 		return exit.Damage.New("%w", l.Damage).WithHint("iconv -f UTF-16 -t UTF-8 converts it")
 	}
 	out.Drop()
+	before := out.Added()
 	switch {
+	case l.Damage == nil:
+		out.Add(l.Text, &l.Entry)
 	case s.isSplit && b.Last && !l.Terminated():
 	case s.rejoined != nil && b.Offset+int64(l.End()) == s.rejoined.End:
 		s.add(s.rejoined.Record, out)
@@ -61,6 +66,9 @@ func (s *salvager) Line(b *journal.Block, out *copier.Output) error {
 	default:
 		s.salvage(l, b.Range.Sealed, out)
 	}
+	edit := journal.Edit{From: b.Offset + int64(l.Start), To: b.Offset + int64(l.End()), Bytes: int64(out.Added() - before)}
+	edit.Rescued = l.Damage != nil && edit.Bytes > 0
+	s.edits = append(s.edits, edit)
 	return nil
 }
 

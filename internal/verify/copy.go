@@ -71,7 +71,7 @@ func (v *verifier) compare(view *journal.View) {
 		next = indexes[k] + 1
 	}
 	for _, s := range view.Segments[next:] {
-		if s.Sealed && v.RequireManifest && view.Manifest == nil && !c.explained[s] {
+		if s.Sealed && v.RequireManifest && !view.HasListed() && !c.explained[s] {
 			v.add(SegmentUnlisted, journal.SeverityError, journal.Position{Path: s.Path},
 				"this sealed segment is in no manifest", "list it: jrnl seal "+view.Word())
 		}

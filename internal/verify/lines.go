@@ -74,7 +74,7 @@ func (c *checker) check(b *journal.Block) *checker {
 		}
 		if len(l.IdempotencyKey) > 0 {
 			n := c.note(DuplicateKey, l)
-			n.text, n.hash = l.IdempotencyKey, keyset.Of(l.IdempotencyKey.Value())
+			n.text, n.hash = l.IdempotencyKey, keyset.OfEntry(&l.Entry)
 		}
 		if !l.Terminated() {
 			c.note(UnterminatedRecord, l)
@@ -166,12 +166,14 @@ func (v *verifier) judgeEntry(b *journal.Block, n *note) {
 		message = "the line is not valid UTF-8, which newer builds of the application refuse"
 		hint = "fix the code that records this text before the application is upgraded"
 	case PayloadNotJSON:
-		message = fmt.Sprintf("the action succeeded, but its payload is not JSON (or is nested over %d deep), so it cannot be replayed", logentry.MaxDepth)
+		const format = "the action succeeded, but its payload is not JSON (or is nested over %d deep), so it cannot be replayed"
+		message = fmt.Sprintf(format, logentry.MaxDepth)
 		hint = "look at the entry, and at the code that recorded it"
 	case DuplicateKey:
 		key := fmt.Sprintf("%.200s", n.text.String())
-		message = fmt.Sprintf("idempotency key %q was used before, so the application would replay the action twice", key)
-		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first", path, shell.Quote(key))
+		message = fmt.Sprintf("this repeats an earlier entry with the idempotency key %q, and the application would replay both", key)
+		hint = fmt.Sprintf("jrnl cat %s --idempotency-key %s shows each use; jrnl replay applies only the first",
+			path, shell.Quote(key))
 	}
 	v.list(n.code, journal.SeverityWarning, b.Position(n.index, n.start), message, hint)
 }

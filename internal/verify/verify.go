@@ -148,7 +148,7 @@ func (v *verifier) judgeUnlisted(s *journal.Segment, isWritten bool) {
 	case isWritten && v.RequireManifest:
 		v.add(SegmentUnlisted, severity, at, "this segment has been renamed but is still being written, so no manifest covers it",
 			"make the application reopen its file, and then list it: jrnl seal "+view.Word())
-	case !isWritten && (view.Manifest != nil || v.RequireManifest && v.Copy == nil):
+	case !isWritten && (view.HasListed() || v.RequireManifest && v.Copy == nil):
 		v.add(SegmentUnlisted, severity, at, "this sealed segment is not in the manifest, so a change to it would not show",
 			"list it: jrnl seal "+view.Word())
 	}

@@ -12,6 +12,10 @@ import (
 
 // A Batch is encoded entries that wait for their seq. The zero value is empty.
 type Batch struct {
+	// ForSink leaves a failed entry that has a key without a time if it has none. Given one,
+	// it would not be known for a repeat when it is sent again.
+	ForSink bool
+
 	data    []byte // each line from the comma after its seq on
 	entries []batched
 	hasKeys bool
@@ -19,8 +23,8 @@ type Batch struct {
 }
 
 type batched struct {
-	size int
-	key  keyset.Hash // zero for none
+	size          int
+	identity, key keyset.Hash // zero for none
 }
 
 const seqKey = `{"seq":`
@@ -32,14 +36,15 @@ func (b *Batch) Add(e *logentry.Entry) error {
 		return err
 	}
 	stored := *e
-	if stored.Seq = 0; stored.TimestampMs == 0 {
+	isKnownByTime := b.ForSink && e.Outcome == logentry.Failed && len(e.IdempotencyKey) > 0
+	if stored.Seq = 0; stored.TimestampMs == 0 && !isKnownByTime {
 		stored.TimestampMs = time.Now().UnixMilli()
 	}
 	from := len(b.data)
 	b.data = slices.Delete(append(stored.Append(b.data), '\n'), from, from+len(seqKey+"0"))
 	added := batched{size: len(b.data) - from}
 	if len(e.IdempotencyKey) > 0 {
-		added.key, b.hasKeys = keyset.Of(e.IdempotencyKey.Value()), true
+		added.identity, added.key, b.hasKeys = keyset.OfEntry(&stored), keyset.Of(e.IdempotencyKey.Value()), true
 	}
 	b.entries, b.longest = append(b.entries, added), max(b.longest, added.size)
 	return nil
@@ -53,7 +58,7 @@ func (b *Batch) Take(other *Batch) {
 }
 
 // Reset empties b.
-func (b *Batch) Reset() { *b = Batch{data: b.data[:0], entries: b.entries[:0]} }
+func (b *Batch) Reset() { *b = Batch{ForSink: b.ForSink, data: b.data[:0], entries: b.entries[:0]} }
 
 // Len returns how many entries b holds.
 func (b *Batch) Len() int { return len(b.entries) }
@@ -61,11 +66,14 @@ func (b *Batch) Len() int { return len(b.entries) }
 // Size returns about how many bytes they take up.
 func (b *Batch) Size() int { return len(b.data) }
 
-// number appends the lines of the entries whose keys are new, numbered on from r.LastSeq.
-func (b *Batch) number(dst []byte, keys *keyset.Set, r *Result) []byte {
+// number appends the lines of the entries that are no repeats, numbered on from r.LastSeq.
+func (b *Batch) number(dst []byte, keys *keys, r *Result) []byte {
 	rest := b.data
-	for _, e := range b.entries {
-		if e.key == (keyset.Hash{}) || keys.Add(e.key) {
+	for i, e := range b.entries {
+		if ahead := i + 8; b.hasKeys && ahead < len(b.entries) {
+			keys.identities.Warm(b.entries[ahead].identity)
+		}
+		if e.key == (keyset.Hash{}) || !keys.bare.Has(e.key) && keys.identities.Add(e.identity) {
 			r.Written, r.LastSeq = r.Written+1, max(1, r.LastSeq+1)
 			dst = append(strconv.AppendUint(append(dst, seqKey...), r.LastSeq, 10), rest[:e.size]...)
 		} else {

@@ -41,12 +41,18 @@ func Sum(data []byte) string {
 type Tally struct {
 	Entries, MinTimestampMs, MaxTimestampMs int64
 	LastSeq                                 uint64
+	// SinceLatest counts the entries from the first that has MaxTimestampMs on. Together the
+	// two rise with every entry, whatever the clock does.
+	SinceLatest int64
 }
 
 // Add counts one entry. A timestamp of 0 is a missing one.
 func (t *Tally) Add(e *logentry.Entry) {
-	t.Entries, t.LastSeq = t.Entries+1, e.Seq
-	t.widen(e.TimestampMs)
+	latest := t.MaxTimestampMs
+	t.Entries, t.LastSeq, t.SinceLatest = t.Entries+1, e.Seq, t.SinceLatest+1
+	if t.widen(e.TimestampMs); t.MaxTimestampMs != latest {
+		t.SinceLatest = 1
+	}
 }
 
 func (t *Tally) widen(ms int64) {
@@ -61,10 +67,14 @@ func (t *Tally) widen(ms int64) {
 
 // Merge adds the tally of later entries.
 func (t *Tally) Merge(next Tally) {
-	if next.Entries > 0 {
-		t.Entries, t.LastSeq = t.Entries+next.Entries, next.LastSeq
-		t.widen(next.MinTimestampMs)
-		t.widen(next.MaxTimestampMs)
+	if next.Entries == 0 {
+		return
+	}
+	latest := t.MaxTimestampMs
+	t.Entries, t.LastSeq, t.SinceLatest = t.Entries+next.Entries, next.LastSeq, t.SinceLatest+next.Entries
+	t.widen(next.MinTimestampMs)
+	if t.widen(next.MaxTimestampMs); t.MaxTimestampMs != latest {
+		t.SinceLatest = next.SinceLatest
 	}
 }
 

@@ -41,6 +41,13 @@ func (s *Segment) cursorAt(offset, lines int64, before []byte) Cursor {
 	return Cursor{s.start(), offset, lines, Sum(before), int64(len(before)), s.View.nameBefore(s.index)}
 }
 
+// cursorFor reads what a cursor at that offset has to know.
+func (s *Segment) cursorFor(ctx context.Context, offset int64) (Cursor, error) {
+	const enough = 256
+	before, err := s.slice(ctx, max(0, offset-enough), min(offset, enough))
+	return s.cursorAt(offset, 0, before), err
+}
+
 // nameBefore returns the name of the segment or pruned row before the one at that index, or "".
 func (v *View) nameBefore(index int) string {
 	switch {
@@ -69,10 +76,19 @@ func (c Cursor) isIn(ctx context.Context, s *Segment) (bool, error) {
 		return false, nil
 	}
 	if c.BeforeBytes == 0 {
-		return true, nil
+		return c.endsALine(ctx, s)
 	}
 	before, err := s.slice(ctx, c.Offset-c.BeforeBytes, c.BeforeBytes)
 	return Sum(before) == c.Before, err
+}
+
+// endsALine is all that can be checked of a cursor that was carried over a rewrite.
+func (c Cursor) endsALine(ctx context.Context, s *Segment) (bool, error) {
+	if c.Offset == 0 || s.Row != nil && s.Row.Bytes == c.Offset {
+		return true, nil
+	}
+	last, err := s.slice(ctx, c.Offset-1, 1)
+	return string(last) == "\n", err
 }
 
 // A Place is where a cursor points in one view: Offset bytes into the segment at
@@ -83,23 +99,6 @@ type Place struct {
 	// Cursor is the one that was located or, if that was at the end of a segment that
 	// has since been rewritten, the one at the end of the result.
 	Cursor Cursor
-}
-
-// Locate finds a cursor's place. The error is ErrCursorGone if there is none.
-func (v *View) Locate(ctx context.Context, c Cursor) (Place, error) {
-	place, found, err := v.locate(ctx, c)
-	for _, rewrite := range v.Rewrites() {
-		k := slices.IndexFunc(rewrite.Sources, func(r *Row) bool { return r.StartSHA256 == c.Start && r.Bytes == c.Offset })
-		if !found && err == nil && k >= 0 && rewrite.Results[k].Bytes > 0 {
-			c = Cursor{Start: rewrite.Results[k].StartSHA256, Offset: rewrite.Results[k].Bytes, After: c.After}
-			place, found, err = v.locate(ctx, c)
-		}
-	}
-	if err == nil && !found {
-		err = newError(ErrCursorGone, "%s: %v: its segment was deleted, cut or rewritten", v.Path(), ErrCursorGone).
-			withHint("entries may have been missed; restore the segment, or start over without this cursor")
-	}
-	return place, err
 }
 
 func (v *View) locate(ctx context.Context, c Cursor) (_ Place, found bool, _ error) {
@@ -115,7 +114,7 @@ func (v *View) locate(ctx context.Context, c Cursor) (_ Place, found bool, _ err
 	}
 	before := ""
 	for i, r := range v.pruned {
-		isLast := i == len(v.pruned)-1
+		isLast := !slices.ContainsFunc(v.pruned[i+1:], func(later *Row) bool { return later.Bytes > 0 })
 		if r.StartSHA256 == c.Start && (c.After == before || isLast && len(candidates) == 0) {
 			return Place{Index: v.putBackBefore(r), Cursor: c}, isLast && r.Bytes == c.Offset, nil
 		}
@@ -128,7 +127,10 @@ func (v *View) locate(ctx context.Context, c Cursor) (_ Place, found bool, _ err
 	for _, i := range candidates {
 		found, err := c.isIn(ctx, v.Segments[i])
 		if found && err == nil {
-			return Place{i, c.Offset, c.Line, c}, true, nil
+			if c.BeforeBytes == 0 { // so that it is not taken for a place in what the next rewrite makes
+				c, err = v.Segments[i].cursorFor(ctx, c.Offset)
+			}
+			return Place{i, c.Offset, c.Line, c}, true, err
 		}
 		if unreadable == nil {
 			unreadable = err

@@ -46,6 +46,8 @@ type Follower struct {
 	// Durable syncs each file before it is read, and leaves out a Writer's batch
 	// that may yet be rolled back. It needs the right to write the journal.
 	Durable bool
+	// Listed, if set, hears of each new listing and the place in it, before any of it is read.
+	Listed func(*View, Place) error
 
 	view   *View
 	cursor Cursor
@@ -97,8 +99,7 @@ func (f *Follower) StartAtLast(ctx context.Context, n int, newMatcher func() Mat
 		}
 		first = last.Ranges[0]
 	}
-	before, err := first.slice(ctx, max(0, first.From-256), min(first.From, 256))
-	f.cursor = first.cursorAt(first.From, 0, before)
+	f.cursor, err = first.cursorFor(ctx, first.From)
 	return err
 }
 
@@ -258,6 +259,9 @@ func (f *Follower) readHeld(ctx context.Context, isLive bool, read func(Range) e
 		err = read(r)
 	}
 	f.heldRead, f.heldIsLive = s.fileKey(), isLive
+	if s.unfinished > 0 { // finishing it need not change the file
+		f.heldRead, f.quiet = fileKey{}, quiet{}
+	}
 	return err
 }
 
@@ -274,12 +278,14 @@ func (f *Follower) measure(ctx context.Context, isLive bool) (end int64, err err
 			return 0, err
 		}
 	}
-	err = s.held.Refresh()
-	if end = s.held.Size(); err == nil && isLive {
+	if err = s.held.Refresh(); err == nil {
+		s.see(s.held)
+	}
+	if end = s.Size(); err == nil && isLive {
 		end, err = segment.LineStart(s.held, end)
 	}
 	unlock()
-	if s.info = s.held.Info; err == nil && s.head.firstLine == nil {
+	if err == nil && s.head.firstLine == nil {
 		err = s.head.read(s.held)
 		s.held.Start = s.head.firstLine
 	}

@@ -45,7 +45,7 @@ func (s *Segment) probe(ctx context.Context) *head {
 		if !s.Missing && s.stream == nil {
 			s.head.err = s.withFile(ctx, func(f *guard.File) error {
 				if s.info == nil {
-					s.info = f.Info
+					s.see(f)
 				}
 				return s.head.read(f)
 			})

@@ -27,7 +27,7 @@ func (a *arrangement) findHoles() {
 		}
 	}
 	m := a.Manifest
-	if m == nil || a.active != nil || m.WithoutActive || m.Format == 1 && len(m.Rewrites) > 0 {
+	if !a.HasListed() || a.active != nil || m.WithoutActive || m.Format == 1 && len(m.Rewrites) > 0 {
 		return
 	}
 	if _, err := os.Lstat(a.Active); isAbsent(err) && !a.isRotating(m.Active) {

@@ -5,17 +5,31 @@ import (
 	"time"
 
 	"jrnl/internal/guard"
+	"jrnl/internal/keyfile"
 	"jrnl/internal/keyset"
+	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
 // KeyWindow is how long after its sealing the idempotency keys of a segment count, except in a sink.
-const KeyWindow = 24 * time.Hour
+const KeyWindow = keyfile.Window
 
-// KeysDir is the state directory that makes a journal a sink. It holds the idempotency
-// keys of the segments that were pruned or lost entries to a rewrite, as segments whose
-// entries have nothing else.
-const KeysDir = "keys"
+// keys are what a Writer knows repeats by.
+type keys struct {
+	identities keyset.Set
+	bare       keyset.Set // from format 1, which stored nothing else of an entry
+	manifest   string     // the path of the journal's
+	seen       fileKey    // that file, when they were read
+}
+
+// isStale reports whether the manifest has changed, as it does when a rewrite renames entries.
+func (k *keys) isStale() bool {
+	var now fileKey
+	if info, err := os.Stat(k.manifest); err == nil {
+		now = fileKey{info.Size(), info.ModTime().UnixNano()}
+	}
+	return now != k.seen
+}
 
 type opener = func() (segment.Source, error)
 
@@ -23,87 +37,105 @@ type opener = func() (segment.Source, error)
 // at worst an entry is stored twice, which can be put right.
 func (w *Writer) readKeys() (err error) {
 	var sources []opener
-	if w.keys == nil || w.keysEnd > w.file.Size() {
-		if sources, err = w.sealedKeys(); err != nil {
+	if w.keys == nil || w.keysEnd > w.file.Size() || w.keys.isStale() {
+		if sources, err = w.readOlderKeys(); err != nil {
 			return err
 		}
-		w.keys, w.keysEnd = new(keyset.Set), 0
+		w.keysEnd = 0
 	}
 	if from := w.keysEnd; from < w.file.Size() {
 		sources = append(sources, func() (segment.Source, error) {
 			return segment.Source{Blob: borrowed{w.file}, From: from}, nil
 		})
 	}
-	if w.keysEnd = w.file.Size(); len(sources) == 0 {
-		return nil
-	}
-	open := func(i int) (segment.Source, error) { return sources[i]() }
-	for keys, err := range segment.Scan(w.ctx, len(sources), open, segment.Options{MaxLine: w.MaxLine}, newKeyReader) {
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			w.keys.Warm(key)
-		}
-		for _, key := range keys {
-			w.keys.Add(key)
-		}
-	}
-	return nil
+	w.keysEnd = w.file.Size()
+	return w.scanKeys(sources, &w.keys.identities, keyset.OfEntry)
 }
 
-func newKeyReader() func(*segment.Block) []keyset.Hash {
-	var keys []keyset.Hash
-	return func(b *segment.Block) []keyset.Hash {
-		for keys = keys[:0]; b.Next(); {
-			if l := &b.Line; l.Damage == nil && len(l.IdempotencyKey) > 0 {
-				keys = append(keys, keyset.Of(l.IdempotencyKey.Value()))
-			}
-		}
-		return keys
-	}
-}
-
-// sealedKeys returns the files, other than the active one, whose keys count.
-func (w *Writer) sealedKeys() (sources []opener, _ error) {
+// readOlderKeys starts anew with the keys that have outlived their entries, and returns
+// the sealed segments whose keys count.
+func (w *Writer) readOlderKeys() (sources []opener, _ error) {
 	v, err := w.view()
 	if err != nil {
 		return nil, err
 	}
+	w.keys = &keys{manifest: v.ManifestPath()}
+	if v.manifestInfo != nil {
+		w.keys.seen = fileKey{v.manifestInfo.Size(), v.manifestInfo.ModTime().UnixNano()}
+	}
 	for _, s := range v.Sealed() {
-		if !s.Missing && !s.Doubted && (w.IsSink || time.Since(s.sealedAt()) < KeyWindow) {
+		if !s.Missing && !s.Doubted && (w.IsSink || time.Since(s.SealedAt()) < KeyWindow) {
 			sources = append(sources, func() (segment.Source, error) { return Range{Segment: s}.source(w.ctx) })
 		}
 	}
-	if !w.IsSink {
-		return sources, nil
-	}
-	entries, err := os.ReadDir(v.StatePath(KeysDir))
-	if isAbsent(err) {
+	files := keyfile.Dir(v.StatePath())
+	if w.IsSink {
 		perm, err := w.perm()
 		if err == nil {
-			err = w.guard.Disk.Mkdir(v.StatePath(KeysDir), perm)
+			err = files.MarkSink(w.guard.Disk, perm)
 		}
-		return sources, err
+		if err != nil {
+			return nil, err
+		}
 	}
-	for _, entry := range entries {
+	former, err := files.Read(w.IsSink, &w.keys.identities)
+	if err != nil {
+		return nil, err
+	}
+	return sources, w.readBareKeys(former)
+}
+
+func (w *Writer) readBareKeys(paths []string) error {
+	var sources []opener
+	for _, path := range paths {
 		sources = append(sources, func() (segment.Source, error) {
-			f, err := guard.Open(v.StatePath(KeysDir, entry.Name()))
+			f, err := guard.Open(path)
 			if err != nil {
 				return segment.Source{}, err
 			}
 			return segment.Source{Blob: f, Compression: f.Compression}, nil
 		})
 	}
-	return sources, err
+	return w.scanKeys(sources, &w.keys.bare, func(e *logentry.Entry) keyset.Hash { return keyset.Of(e.IdempotencyKey.Value()) })
 }
 
-func (s *Segment) sealedAt() time.Time {
+func (w *Writer) scanKeys(sources []opener, into *keyset.Set, hash func(*logentry.Entry) keyset.Hash) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	newWorker := func() func(*segment.Block) []keyset.Hash {
+		var found []keyset.Hash
+		return func(b *segment.Block) []keyset.Hash {
+			for found = found[:0]; b.Next(); {
+				if l := &b.Line; l.Damage == nil && len(l.IdempotencyKey) > 0 {
+					found = append(found, hash(&l.Entry))
+				}
+			}
+			return found
+		}
+	}
+	open := func(i int) (segment.Source, error) { return sources[i]() }
+	for found, err := range segment.Scan(w.ctx, len(sources), open, segment.Options{MaxLine: w.MaxLine}, newWorker) {
+		if err != nil {
+			return err
+		}
+		for _, key := range found {
+			into.Warm(key)
+		}
+		for _, key := range found {
+			into.Add(key)
+		}
+	}
+	return nil
+}
+
+// SealedAt returns when a segment was listed or, if it is not, last written.
+func (s *Segment) SealedAt() time.Time {
 	switch {
 	case s.Row != nil:
 		return s.Row.SealedAt
-	case s.info != nil:
+	case s.info != nil && s.Sealed:
 		return s.info.ModTime()
 	}
-	return time.Now() // it cannot be read, which the scan reports
+	return time.Now()
 }

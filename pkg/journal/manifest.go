@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -26,9 +27,11 @@ type Manifest struct {
 	Envelope string `json:"envelope,omitempty"`
 	Active   string `json:"active"` // the name of the active file
 	// WithoutActive is set in an archive or a copy that was never meant to hold that file.
-	WithoutActive bool      `json:"withoutActive,omitempty"`
-	Segments      []*Row    `json:"segments"`
-	Rewrites      []Rewrite `json:"rewrites,omitempty"`
+	WithoutActive bool `json:"withoutActive,omitempty"`
+	// Relayed is set once a relay has made idempotency keys for the journal's entries.
+	Relayed  Relayed   `json:"relayed,omitempty"`
+	Segments []*Row    `json:"segments"`
+	Rewrites []Rewrite `json:"rewrites,omitempty"`
 	// Staged is set while a change is under way. It names the state directory in
 	// which those segments wait that have not been moved into place.
 	Staged string `json:"staged,omitempty"`
@@ -36,12 +39,22 @@ type Manifest struct {
 
 const morph = "morph"
 
+// Relayed says what kind of keys relays have made.
+type Relayed string
+
+// The kinds.
+const (
+	UnderOwnKeys   Relayed = "ownKeys"   // which the journal's ID gives again
+	UnderOtherKeys Relayed = "otherKeys" // which only an outbox knows
+)
+
 // A Row is what a manifest says of one segment.
 type Row struct {
 	// File is where it lies: from the manifest's directory, and without a compression ending.
 	File string `json:"file"`
 	Content
-	Stored Stored `json:"stored,omitzero"`
+	Stored      Stored `json:"stored,omitzero"`
+	SinceLatest int64  `json:"sinceLatest,omitempty"` // as in a Tally; format 1 lacks it
 	// IndexSHA256 is the hash of the segment's index, if it has one.
 	IndexSHA256 string    `json:"indexSha256,omitempty"`
 	SealedAt    time.Time `json:"sealedAt,omitzero"`
@@ -49,6 +62,13 @@ type Row struct {
 	Chain       string    `json:"chain,omitempty"`
 	// Supersedes is set while the segment is staged in place of a file.
 	Supersedes *FormerFile `json:"supersedes,omitempty"`
+	// Edits, in the result of a repair, are where it differs from its source.
+	Edits Edits `json:"edits,omitempty"`
+}
+
+// Tally sums up the segment's entries.
+func (r *Row) Tally() Tally {
+	return Tally{r.Entries, r.MinTimestampMs, r.MaxTimestampMs, r.LastSeq, cmp.Or(r.SinceLatest, r.Entries)}
 }
 
 // Pruned reports whether the segment was deleted on purpose.
@@ -78,6 +98,13 @@ type Rewrite struct {
 	Partial     bool  `json:"partial,omitempty"`
 	// LinesLost counts damaged lines, and missing segments, that a repair left out.
 	LinesLost int64 `json:"linesLost,omitempty"`
+
+	// ShiftsKeys is set if entries were added, dropped, moved or renamed, so that a new
+	// outbox would give some another key than they had. That matters if AfterRelay is set.
+	ShiftsKeys bool `json:"shiftsKeys,omitempty"`
+	AfterRelay bool `json:"afterRelay,omitempty"`
+	// Outboxes has, by id, how many entries each had passed at the install.
+	Outboxes map[string]int64 `json:"outboxes,omitempty"`
 }
 
 // Head returns the last link of the chain, which stands for every segment listed.

@@ -42,7 +42,10 @@ func (f *Follower) relist(ctx context.Context, read func(Range) error) (Plan, er
 	if len(plan.Ranges) == 0 {
 		f.Close()
 	}
-	return plan, nil
+	if f.Listed != nil {
+		err = f.Listed(v, place)
+	}
+	return plan, err
 }
 
 // reopenLinked is Reopen, but for the journal that the link leads to now.

@@ -40,6 +40,7 @@ type Segment struct {
 	isLink, isSteady, isMisplaced bool
 	endsBadly                     bool        // as far as comparing it has shown
 	info                          fs.FileInfo // as listed; nil for a stream or a missing file
+	unfinished                    int64
 	stream                        io.Reader
 	held                          *guard.File // by a follower
 	probed                        sync.Once
@@ -60,12 +61,12 @@ type Staged struct {
 // Info describes the file as it was listed. It is nil for a stream or a missing file.
 func (s *Segment) Info() fs.FileInfo { return s.info }
 
-// Size returns the bytes that the file takes up.
+// Size returns the bytes that the file takes up, less those of a write that is not finished.
 func (s *Segment) Size() int64 {
 	if s.info == nil {
 		return 0
 	}
-	return s.info.Size()
+	return s.info.Size() - s.unfinished
 }
 
 // Number returns the number that jrnl gave the segment, or 0.
@@ -98,6 +99,13 @@ func (s *Segment) stat() (err error) {
 		s.info, err = os.Stat(s.Path)
 	}
 	return movedIfAbsent(s.Path, err)
+}
+
+// see takes s to be the file as it is open now.
+func (s *Segment) see(f *guard.File) {
+	if s.info, s.unfinished = f.Info, 0; !s.Sealed {
+		s.unfinished = f.Size() - f.Finished()
+	}
 }
 
 // is reports whether info is of the listed file.

@@ -196,3 +196,7 @@ func (v *View) NewestPath() string {
 	}
 	return v.ManifestPath() // which may be all that is left
 }
+
+// HasListed reports whether a manifest vouches for the journal's files. One that a relay
+// has made just for the journal's id does not.
+func (v *View) HasListed() bool { return len(v.rows())+len(v.Rewrites()) > 0 }

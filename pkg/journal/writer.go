@@ -6,15 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"jrnl/internal/discover"
 	"jrnl/internal/durable"
 	"jrnl/internal/guard"
-	"jrnl/internal/keyset"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
@@ -26,7 +27,8 @@ type WriterOptions struct {
 	AssumeIdle bool
 	MaxLine    int
 	// IsSink makes idempotency keys count for good, even once their segment is pruned.
-	// Otherwise those of a sealed segment count for KeyWindow.
+	// Otherwise those of a sealed segment count for KeyWindow. It also makes each write
+	// all or nothing if the process is killed, which needs a file that only Writers write.
 	IsSink bool
 	// Mended, if set, hears of each repair to the end of the file.
 	Mended func(Mend)
@@ -36,8 +38,8 @@ type WriterOptions struct {
 type Mend struct {
 	Path    string
 	Offset  int64
-	Cut     int    // how many bytes; 0 if a whole record only lacked its newline
-	SavedAs string // where they are kept
+	Cut     int64  // how many bytes; 0 if a whole record only lacked its newline
+	SavedAs string // where they are kept, unless they are of a write that never finished
 }
 
 // A Writer appends entries to a journal's active file, in the producer's encoding. It
@@ -53,11 +55,10 @@ type Writer struct {
 	file     *guard.File // open for reading, so that its identity cannot be reused
 	isClosed bool
 	lastSeq  uint64
-	keys     *keyset.Set // nil until an entry has a key, and after a failure
-	keysEnd  int64       // how much of file they cover
+	keys     *keys // nil until an entry has a key, and after a failure
+	keysEnd  int64 // how much of file they cover
 
 	waiting Batch
-	buf     []byte
 }
 
 // OpenWriter makes the active file at path if it is absent, and repairs a torn tail.
@@ -157,32 +158,22 @@ func (w *Writer) Flush() (Result, error) {
 	return w.Write(&w.waiting)
 }
 
-// Write stores a batch, less the entries whose idempotency key was stored before.
+// Write stores a batch, less the entries that repeat one that was stored before.
 // When it returns nil, all of the batch is on disk. Otherwise none of it is.
-func (w *Writer) Write(b *Batch) (r Result, err error) {
-	const seqDigits = 20
+func (w *Writer) Write(b *Batch) (Result, error) {
 	if b.Len() == 0 {
-		return r, nil
+		return Result{}, nil
 	}
-	if b.longest+len(seqKey)+seqDigits > w.MaxLine { // nobody could read it back
-		return r, segment.TooLong(w.MaxLine)
-	}
+	return w.WriteAll(func(yield func(*Batch, error) bool) { yield(b, nil) })
+}
+
+// WriteAll is Write for more entries than should be in memory at once. An error from
+// batches leaves none of them stored.
+func (w *Writer) WriteAll(batches iter.Seq2[*Batch, error]) (r Result, err error) {
 	err = w.locked(func() error {
-		if b.hasKeys {
-			if err := w.readKeys(); err != nil {
-				return err
-			}
-		}
 		r.LastSeq = w.lastSeq
-		w.buf = b.number(w.buf[:0], w.keys, &r)
-		if len(w.buf) == 0 {
-			// Whoever wrote those keys may have died before syncing them.
-			return w.guard.Disk.Sync(w.file.OS)
-		}
-		if w.keysEnd == w.file.Size() {
-			w.keysEnd += int64(len(w.buf))
-		}
-		return w.guard.Disk.Append(w.path, w.buf)
+		appending := w.guard.BeginAppend(w.file, w.IsSink)
+		return appending.End(w.appendAll(appending, batches, &r))
 	})
 	if err != nil {
 		w.keys = nil
@@ -190,6 +181,37 @@ func (w *Writer) Write(b *Batch) (r Result, err error) {
 	}
 	w.lastSeq = r.LastSeq
 	return r, nil
+}
+
+// lineBuffers are shared, since a collector has many Writers, and few that are at work.
+var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (w *Writer) appendAll(appending *guard.Appending, batches iter.Seq2[*Batch, error], r *Result) error {
+	const seqDigits, piece = 20, 4 << 20
+	lines := lineBuffers.Get().(*[]byte)
+	defer lineBuffers.Put(lines)
+	*lines = (*lines)[:0]
+	hasKeys := false
+	for b, err := range batches {
+		if err == nil && b.longest+len(seqKey)+seqDigits > w.MaxLine { // nobody could read it back
+			err = segment.TooLong(w.MaxLine)
+		}
+		if err == nil && b.hasKeys && !hasKeys {
+			hasKeys, err = true, w.readKeys()
+		}
+		if err == nil && len(*lines) > piece {
+			err, *lines = appending.Write(*lines, false), (*lines)[:0]
+		}
+		if err != nil {
+			return err
+		}
+		*lines = b.number(*lines, w.keys, r)
+	}
+	err := appending.Write(*lines, true)
+	if w.keysEnd == w.file.Size() {
+		w.keysEnd += appending.Size()
+	}
+	return err
 }
 
 // Rotate flushes, renames the file to a name that must be free, and starts an
@@ -301,7 +323,7 @@ func (w *Writer) checkTail() error {
 	}
 	for _, m := range mends {
 		if w.Mended != nil {
-			w.Mended(Mend{w.path, m.Offset, len(m.Cut), m.SavedAs})
+			w.Mended(Mend{w.path, m.Offset, m.Bytes, m.SavedAs})
 		}
 	}
 	if last != nil {

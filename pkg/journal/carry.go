@@ -1,0 +1,145 @@
+package journal
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+)
+
+// An Edit says that a repair put that many Bytes in place of its source's [From:To].
+type Edit struct {
+	From  int64 `json:"from"`
+	To    int64 `json:"to"`
+	Bytes int64 `json:"bytes"`
+	// Rescued is set if they are entries that no reader had before.
+	Rescued bool `json:"rescued,omitempty"`
+	// IsVague is set if it stands for more edits than are worth listing.
+	IsVague bool `json:"vague,omitempty"`
+}
+
+// Edits are in the order of their source.
+type Edits []Edit
+
+// Add adds a later edit, unless it changes nothing.
+func (all *Edits) Add(e Edit) {
+	const maxEdits = 2000
+	n := len(*all)
+	switch {
+	case e.From == e.To && e.Bytes == 0:
+	case n > 0 && (*all)[n-1].To == e.From && (*all)[n-1].Bytes+e.Bytes == 0, n == maxEdits:
+		last := &(*all)[n-1]
+		last.IsVague = last.IsVague || last.To < e.From || last.Bytes+e.Bytes > 0
+		last.To, last.Bytes = e.To, last.Bytes+e.From-last.To+e.Bytes
+	default:
+		*all = append(*all, e)
+	}
+}
+
+// carry returns where a cursor into the source is in the result, if that can be told.
+func (all Edits) carry(c Cursor) (_ Cursor, ok bool) {
+	offset := c.Offset
+	for _, e := range all {
+		if e.From >= offset {
+			break
+		}
+		if e.To > offset && e.Bytes > 0 {
+			return c, false
+		}
+		c.Offset, c.Line = c.Offset+e.Bytes-(min(e.To, offset)-e.From), 0
+		if e.To > offset-c.BeforeBytes {
+			c.Before, c.BeforeBytes = "", 0
+		}
+	}
+	return c, true
+}
+
+// carry returns where a cursor is once a rewrite has been installed, if that can be told.
+func (v *View) carry(c Cursor, rewrite Rewrite) (_ Cursor, ok bool) {
+	isAtEnd := func(r *Row) bool { return r.StartSHA256 == c.Start && r.Bytes == c.Offset }
+	k := slices.IndexFunc(rewrite.Sources, isAtEnd)
+	if k < 0 {
+		k = slices.IndexFunc(rewrite.Sources, func(r *Row) bool { return r.StartSHA256 == c.Start })
+	}
+	if k < 0 || c.Start == "" || rewrite.Sources[k].SHA256 == rewrite.Results[k].SHA256 {
+		return c, true
+	}
+	source, result := rewrite.Sources[k], rewrite.Results[k]
+	if len(result.Edits) > 0 {
+		c, ok = result.Edits.carry(c)
+	} else {
+		c, ok = Cursor{Offset: result.Bytes, After: c.After}, isAtEnd(source)
+	}
+	if c.Start = result.StartSHA256; c.Offset == 0 {
+		return v.cursorBefore(result), ok
+	}
+	return c, ok
+}
+
+// cursorBefore returns the place just before a rewrite's result. That is the end of
+// the last segment before it that is not empty.
+func (v *View) cursorBefore(result *Row) Cursor {
+	rows := v.rows()
+	for i, r := range slices.Backward(rows) {
+		if filepath.Base(r.File) == result.File || r.SHA256 == result.SHA256 && r.Bytes > 0 {
+			rows = rows[:i]
+			break
+		}
+	}
+	for i, r := range slices.Backward(rows) {
+		if r.Bytes > 0 {
+			c := Cursor{Start: r.StartSHA256, Offset: r.Bytes}
+			if i > 0 {
+				c.After = filepath.Base(rows[i-1].File)
+			}
+			return c
+		}
+	}
+	return v.startCursor()
+}
+
+// Locate finds a cursor's place, also if its segment has since been repaired, or was
+// read to its end and then rewritten. The error is ErrCursorGone if there is none.
+func (v *View) Locate(ctx context.Context, c Cursor) (Place, error) {
+	rewrites := v.Rewrites()
+	// Nothing says how many rewrites the cursor is older than, so the fewest are tried first.
+	for from := len(rewrites); from >= 0; from-- {
+		carried, ok := c, true
+		for i := from; i < len(rewrites) && ok; i++ {
+			carried, ok = v.carry(carried, rewrites[i])
+		}
+		if !ok || from < len(rewrites) && carried == c {
+			continue
+		}
+		place, found, err := v.locate(ctx, carried)
+		if err != nil {
+			return Place{}, err
+		}
+		if found {
+			return place, nil
+		}
+	}
+	return Place{}, newError(ErrCursorGone, "%s: %v: its segment was deleted, cut or rewritten", v.Path(), ErrCursorGone).
+		withHint("entries may have been missed; restore the segment, or start over without this cursor")
+}
+
+// RescuedBefore returns the plan of the entries that a repair has rescued before a place.
+func (v *View) RescuedBefore(at Place, repair Rewrite) (Plan, error) {
+	p := Plan{ReadOptions: v.opts.ReadOptions, isAlone: true}
+	for _, result := range repair.Results {
+		i := slices.IndexFunc(v.Segments, func(s *Segment) bool { return s.start() == result.StartSHA256 })
+		var shift int64
+		for _, e := range result.Edits {
+			from := e.From + shift
+			shift += e.Bytes - (e.To - e.From)
+			isBefore := i < at.Index || i == at.Index && from+e.Bytes <= at.Offset
+			switch {
+			case i < 0 || !isBefore:
+			case e.IsVague:
+				return p, newError(ErrIncomplete, "%s: a repair changed too much to tell which entries it rescued", result.File)
+			case e.Rescued:
+				p.Ranges = append(p.Ranges, Range{Segment: v.Segments[i], From: from, To: from + e.Bytes})
+			}
+		}
+	}
+	return p.unchecked(), nil
+}
