@@ -11,9 +11,9 @@ func (a *app) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve DIR",
 		Short: "Collect journals over HTTP",
-		Long: `Run a collector: GET /up, POST /journals/NAME and GET /journals/NAME. A write is
-answered only once it is on disk, and a repeated key is never stored again. Off
-loopback it needs tokens and TLS.`,
+		Long: `Run a collector: GET /up, POST /journals/NAME and GET /journals/NAME. A body is
+stored whole or not at all, and answered only once it is on disk. A repeated key
+is never stored again. Off loopback it needs tokens and TLS.`,
 		Example: `  jrnl serve /srv/journals
   jrnl serve /srv/journals --listen :7070 --tokens tokens.yaml --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.ExactArgs(1),
@@ -25,7 +25,7 @@ loopback it needs tokens and TLS.`,
 	flags.StringVar(&tokens, "tokens", "", "admit the users in this `FILE`, which maps each token's SHA-256 to a name")
 	flags.StringVar(&opts.TLSCert, "tls-cert", "", "serve TLS with this certificate `FILE`")
 	flags.StringVar(&opts.TLSKey, "tls-key", "", "and this key `FILE`")
-	flags.Var((*size)(&opts.MaxBody), "max-body", "refuse a request larger than this")
+	flags.Var((*size)(&opts.MaxBody), "max-body", "refuse a body larger than this, once decompressed")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	c.writing(a, cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
@@ -41,6 +41,7 @@ loopback it needs tokens and TLS.`,
 		}
 		ctx, stop := a.untilInterrupted()
 		defer stop()
+		serve.LimitGarbage()
 		return serve.Run(ctx, opts)
 	}
 	return cmd

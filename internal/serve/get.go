@@ -2,9 +2,9 @@ package serve
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -31,9 +31,15 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return &problem{status: http.StatusBadRequest, Message: err.Error()}
 	}
-	// A warning would not reach the client.
-	read := journal.ReadOptions{Options: c.Keeper.Read.Options, OnDamage: journal.StopAlways}
-	v, err := journal.At(r.Context(), active, journal.Options{ReadOptions: read})
+	a := &answer{w: w, scans: c.scans, filter: f, limit: math.MaxInt64, rest: spool{dir: c.Dir, budget: c.answers}}
+	if follows {
+		a.limit = maxPoll
+	}
+	defer a.close()
+	if err := a.takeSlot(r.Context()); err != nil {
+		return err
+	}
+	v, err := journal.At(r.Context(), active, journal.Options{ReadOptions: c.readOptions()})
 	if err != nil {
 		return err
 	}
@@ -47,19 +53,17 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	if hasLast {
 		err = follower.StartAtLast(r.Context(), int(last), f.NewMatcher)
 	}
-	limit, sent := math.MaxInt, 0
-	if follows {
-		limit = maxPoll
-	}
 	if err == nil {
-		sent, err = send(r.Context(), w, follower, f, limit)
+		err = a.send(r.Context(), follower)
 	}
 	switch {
 	case err == nil:
 		w.Header().Set(relay.CursorTrailer, follower.Cursor().String())
 		return nil
-	case sent > 0:
-		c.Warn(err.Error())
+	case a.size > 0:
+		if !a.isBroken && r.Context().Err() == nil {
+			c.Warn(err.Error())
+		}
 		panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
 	case exit.Of(err).Kind == exit.Damage:
 		message := strings.ReplaceAll(err.Error(), v.Dir, r.PathValue("name"))
@@ -68,33 +72,9 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	return err
 }
 
-// send writes the new entries that pass a filter, until it has passed the limit. It returns how many bytes.
-func send(ctx context.Context, w http.ResponseWriter, follower *journal.Follower, f *filter.Filter, limit int) (sent int, _ error) {
-	newWorker := func() func(*journal.Block) []byte {
-		match := f.NewMatcher()
-		var lines []byte
-		return func(b *journal.Block) []byte {
-			for lines = lines[:0]; b.Next(); {
-				ok, err := match(b)
-				if ok {
-					lines = append(append(lines, b.Line.Text...), '\n')
-				}
-				b.Fail(err)
-			}
-			return lines
-		}
-	}
-	for lines, err := range journal.Poll(ctx, follower, newWorker) {
-		if err == nil && len(lines) > 0 {
-			// The limit is on a client that stalls, and not on an answer that is long.
-			err = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Minute))
-			if sent += len(lines); err == nil {
-				_, err = w.Write(lines)
-			}
-		}
-		if err != nil || sent > limit {
-			return sent, err
-		}
-	}
-	return sent, nil
+// readOptions keep a scan small. It stops at any damage, since a warning would not reach the client.
+func (c *collector) readOptions() journal.ReadOptions {
+	opts := c.Keeper.Read.Options
+	opts.BlockSize, opts.Workers = 128<<10, min(runtime.GOMAXPROCS(0), 4)
+	return journal.ReadOptions{Options: opts, OnDamage: journal.StopAlways}
 }

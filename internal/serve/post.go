@@ -1,51 +1,33 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
+	"iter"
 	"net/http"
-	"sync"
+	"runtime"
 
 	"jrnl/internal/keep"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
-	"jrnl/pkg/segment"
 )
 
-// maxWriters is how many journals are kept open, each with its keys.
-const maxWriters = 256
+// maxOneBatch is the most that a body may take up, once encoded, to be encoded all at once.
+const maxOneBatch = 10 << 20
 
-type stored struct {
-	mu     sync.Mutex
-	writer *journal.Writer // nil while it is closed
-}
+type batches = iter.Seq2[*journal.Batch, error]
 
 // post stores all entries of a request or none, and answers once they are on disk.
 func (c *collector) post(w http.ResponseWriter, r *http.Request, active string) error {
-	tooLarge := &problem{status: http.StatusRequestEntityTooLarge, Message: fmt.Sprintf("the limit is %d bytes", c.MaxBody)}
-	if r.ContentLength > c.MaxBody {
-		return tooLarge
-	}
-	select {
-	case c.uploads <- struct{}{}:
-		defer func() { <-c.uploads }()
-	case <-r.Context().Done():
-		return &problem{status: http.StatusRequestTimeout, Message: "the collector is busy"}
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, c.MaxBody)); err != nil {
-		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			return tooLarge
+	b := &body{spool: spool{dir: c.Dir, budget: c.uploads}, key: headerKey(r.Header.Get("Idempotency-Key"))}
+	defer b.reset()
+	if err := b.receive(r, c.MaxBody); err != nil {
+		if errors.Is(err, errEncoding) {
+			w.Header().Set("Accept-Encoding", "gzip")
 		}
-		return &problem{status: http.StatusRequestTimeout, Message: "the body broke off"}
-	}
-	batch, err := batchOf(body.Bytes(), r.Header.Get("Idempotency-Key"))
-	if err != nil {
 		return err
 	}
-	result, err := c.write(active, batch)
+	result, err := c.store(r.Context(), active, b)
 	if damage, ok := err.(*logentry.Damage); ok { //nolint:errorlint // wrapped, it is the journal's and not the request's
 		return &problem{status: http.StatusRequestEntityTooLarge, Message: damage.Error()}
 	} else if err == nil {
@@ -54,67 +36,82 @@ func (c *collector) post(w http.ResponseWriter, r *http.Request, active string) 
 	return err
 }
 
-// batchOf reads NDJSON. key stands in for that of a lone entry that has none.
-func batchOf(body []byte, key string) (*journal.Batch, error) {
-	block, batch := &segment.Block{Data: body, Offset: 1}, new(journal.Batch)
-	isLone := bytes.IndexByte(bytes.TrimSpace(body), '\n') < 0
-	for l := &block.Line; block.Next(); {
-		switch {
-		case l.Damage != nil && l.Damage.Code == logentry.BlankLine:
-			continue
-		case l.Damage != nil:
-			errs := map[string][]string{fmt.Sprintf("line %d", l.Index+1): {l.Damage.Error()}}
-			return nil, &problem{http.StatusUnprocessableEntity, "the body is not journal entries, one to a line", errs}
-		case isLone && len(l.IdempotencyKey) == 0:
-			l.IdempotencyKey = logentry.Quote(key)
-		}
-		if err := batch.Add(&l.Entry); err != nil {
-			return nil, err
-		}
+// store takes the journal before it takes memory, so that a queue for one journal holds up no other.
+func (c *collector) store(ctx context.Context, active string, b *body) (none journal.Result, _ error) {
+	s, err := c.sinks.take(ctx, active)
+	if err != nil {
+		return none, err
 	}
-	if batch.Len() == 0 {
-		return nil, &problem{status: http.StatusUnprocessableEntity, Message: "the body has no entry"}
+	defer c.sinks.give(s)
+	lane := c.bulk
+	if max(b.encodedSize(), s.longest) <= chunkSize {
+		lane = c.quick
 	}
-	return batch, nil
-}
+	leave, err := lane.enter(ctx, memoryToStore(b, s))
+	if err != nil {
+		return none, err
+	}
+	defer leave()
 
-func (c *collector) write(active string, batch *journal.Batch) (_ journal.Result, err error) {
-	c.closeWriters(maxWriters)
-	c.mu.Lock()
-	s := c.journals[active]
-	if s == nil {
-		s = new(stored)
-		c.journals[active] = s
+	all, err := b.encode()
+	if err != nil {
+		return none, err
 	}
-	c.mu.Unlock()
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.writer == nil {
 		mended := func(step keep.Step) { c.Warn("repaired the end of " + step.Path) }
 		s.writer, err = c.Keeper.OpenWriter(context.Background(), active, true, mended) // it outlives the request
 		if err != nil {
-			return journal.Result{}, err
+			return none, err
 		}
 	}
-	return s.writer.Write(batch)
+	result, err := s.writer.WriteAll(all)
+	if result.Written > 0 {
+		s.longest = b.longest
+	}
+	return result, err
 }
 
-// closeWriters closes journals until that many are open. A request that still has
-// one opens it again, and the lock on the file keeps two Writers apart.
-func (c *collector) closeWriters(leave int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for active, s := range c.journals {
-		if len(c.journals) <= leave {
-			return
-		}
-		s.mu.Lock()
-		if s.writer != nil {
-			_ = s.writer.Close() // nothing waits in it
-		}
-		s.writer = nil
-		s.mu.Unlock()
-		delete(c.journals, active)
+// memoryToStore estimates what storing b takes. A line is held as it was read, in a batch, and
+// with its seq, and the last two grow in steps.
+func memoryToStore(b *body, s *sink) int64 {
+	const base, piecewise, scanWorker = 1 << 20, 12 << 20, 1 << 20
+	need := base + 2*s.longest // the Writer reads the journal's last line
+	if s.writer == nil {       // and at first its keys
+		need += scanWorker * int64(min(runtime.GOMAXPROCS(0), 16))
 	}
+	if size := b.encodedSize(); size <= maxOneBatch {
+		return need + b.longest + 3*size
+	}
+	return need + piecewise + 4*b.longest
+}
+
+// encodedSize is no less than the size of the stored lines, which have all of the format's members and a key.
+func (b *body) encodedSize() int64 {
+	const members = 280
+	return b.size + b.count*(members+2*int64(min(len(b.key), maxRepeatedKey)))
+}
+
+// encode checks every line before it returns. So a body that is refused makes no journal,
+// and does not cost the Writer its keys, as a write that fails does.
+func (b *body) encode() (batches, error) {
+	batch := &journal.Batch{ForSink: true}
+	if b.encodedSize() <= maxOneBatch {
+		return func(yield func(*journal.Batch, error) bool) { yield(batch, nil) }, b.each(batch.Add)
+	}
+	inChunks := func(yield func(*journal.Batch, error) bool) {
+		errStopped := errors.New("the loop has ended")
+		err := b.each(func(e *logentry.Entry) error {
+			if batch.Size() >= chunkSize {
+				if !yield(batch, nil) {
+					return errStopped
+				}
+				batch.Reset()
+			}
+			return batch.Add(e)
+		})
+		if !errors.Is(err, errStopped) {
+			yield(batch, err)
+		}
+	}
+	return inChunks, b.each((*logentry.Entry).Check)
 }

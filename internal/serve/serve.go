@@ -13,8 +13,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"jrnl/internal/durable"
 	"jrnl/internal/exit"
@@ -25,6 +26,9 @@ import (
 // ActiveName is the name of each journal's active file, in the directory of its NAME.
 const ActiveName = "journal.jsonl"
 
+// DefaultSilence is how long a client may send or take nothing.
+const DefaultSilence = 2 * time.Minute
+
 // Options say what is served, and to whom.
 type Options struct {
 	Dir             string
@@ -32,6 +36,7 @@ type Options struct {
 	Tokens          Tokens // nil for none, which only loopback allows
 	TLSCert, TLSKey string
 	MaxBody         int64
+	Silence         time.Duration // after which a client is dropped; 0 for DefaultSilence
 	Keeper          *keep.Keeper
 
 	Listening func(url string) error
@@ -40,30 +45,32 @@ type Options struct {
 
 type collector struct {
 	Options
-	uploads chan struct{} // bounds the bodies that are in memory
-
-	mu       sync.Mutex
-	journals map[string]*stored // by active file
+	uploads, answers *semaphore.Weighted // the budgets of spools
+	quick, bulk      lane
+	scans            *scans
+	sinks            sinks
 }
 
 // Run serves until ctx ends, and then lets the requests that are under way finish.
 func Run(ctx context.Context, opts Options) error {
-	listener, scheme, err := opts.listen()
+	clients, listener, scheme, err := opts.listen()
 	if err != nil {
 		return err
 	}
-	c := &collector{Options: opts, uploads: make(chan struct{}, 16), journals: map[string]*stored{}}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /up", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, map[string]bool{"up": true}) })
-	mux.HandleFunc("POST /journals/{name}", c.withJournal(c.post))
-	mux.HandleFunc("GET /journals/{name}", c.withJournal(c.get))
+	if err := opts.Keeper.Disk.Mkdir(opts.Dir, durable.Private); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	c := &collector{
+		Options: opts, uploads: semaphore.NewWeighted(uploadMemory), answers: semaphore.NewWeighted(answerMemory),
+		quick: newLane(quickMemory), bulk: newLane(bulkMemory), scans: &scans{slots: newLane(maxScans)},
+	}
 	server := &http.Server{
-		Handler: mux, ErrorLog: log.New(warner(opts.Warn), "", 0),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: watchClients(c.routes()), ConnContext: withClient, ErrorLog: log.New(warner(opts.Warn), "", 0),
+		ReadHeaderTimeout: clients.silence, IdleTimeout: clients.silence, MaxHeaderBytes: maxHeader,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	if err := cmp.Or(opts.Keeper.Disk.Mkdir(opts.Dir, durable.Private), opts.Listening(scheme+"://"+listener.Addr().String())); err != nil {
+	if err := opts.Listening(scheme + "://" + listener.Addr().String()); err != nil {
 		return errors.Join(err, server.Close())
 	}
 	select {
@@ -73,11 +80,22 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
+	context.AfterFunc(grace, clients.dropAll) // whoever had no answer sends again
 	if server.Shutdown(grace) != nil {
-		err = server.Close() // whoever had no answer sends again
+		err = server.Close()
 	}
-	c.closeWriters(0)
+	c.sinks.close()
 	return err
+}
+
+func (c *collector) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /up", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, map[string]bool{"up": true})
+	})
+	mux.HandleFunc("POST /journals/{name}", c.withJournal(c.post))
+	mux.HandleFunc("GET /journals/{name}", c.withJournal(c.get))
+	return mux
 }
 
 type warner func(string)
@@ -87,25 +105,29 @@ func (w warner) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (o Options) listen() (net.Listener, string, error) {
+func (o Options) listen() (_ *clients, _ net.Listener, scheme string, _ error) {
 	host, _, err := net.SplitHostPort(o.Listen)
 	switch {
 	case err != nil:
-		return nil, "", exit.Usage.New("--listen: %w", err)
+		return nil, nil, "", exit.Usage.New("--listen: %w", err)
 	case !relay.IsLoopback(host) && (o.Tokens == nil || o.TLSCert == ""):
-		return nil, "", exit.Usage.New("off loopback, serve needs --tokens, --tls-cert and --tls-key")
+		return nil, nil, "", exit.Usage.New("off loopback, serve needs --tokens, --tls-cert and --tls-key")
 	}
 	var certificate tls.Certificate
 	if o.TLSCert != "" {
 		if certificate, err = tls.LoadX509KeyPair(o.TLSCert, o.TLSKey); err != nil {
-			return nil, "", exit.Config.New("--tls-cert and --tls-key: %w", err)
+			return nil, nil, "", exit.Config.New("--tls-cert and --tls-key: %w", err)
 		}
 	}
 	listener, err := net.Listen("tcp", o.Listen)
-	if err != nil || o.TLSCert == "" {
-		return listener, "http", err
+	if err != nil {
+		return nil, nil, "", err
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
+	all := newClients(listener, maxConnections, cmp.Or(o.Silence, DefaultSilence))
+	if o.TLSCert == "" {
+		return all, all, "http", nil
+	}
+	return all, tls.NewListener(all, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
 }
 
 // A name is safe as one part of a path on any system.
@@ -143,10 +165,11 @@ func (c *collector) withJournal(handle func(w http.ResponseWriter, r *http.Reque
 			return
 		}
 		p, isProblem := errors.AsType[*problem](err)
-		if !isProblem {
+		if !isProblem && !errors.Is(err, context.Canceled) { // a client that has left is no news
 			c.Warn(err.Error())
 		}
-		p = cmp.Or(p, &problem{status: http.StatusServiceUnavailable, Message: "the journal cannot be used now; the collector's log says why"})
+		const unavailable = "the journal cannot be used now; the collector's log says why"
+		p = cmp.Or(p, &problem{status: http.StatusServiceUnavailable, Message: unavailable})
 		reply(w, p.status, p)
 	}
 }

@@ -189,7 +189,11 @@ var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func (w *Writer) appendAll(appending *guard.Appending, batches iter.Seq2[*Batch, error], r *Result) error {
 	const seqDigits, piece = 20, 4 << 20
 	lines := lineBuffers.Get().(*[]byte)
-	defer lineBuffers.Put(lines)
+	defer func() {
+		if cap(*lines) <= 2*piece { // or one long line would keep its memory for as long as writes go on
+			lineBuffers.Put(lines)
+		}
+	}()
 	*lines = (*lines)[:0]
 	hasKeys := false
 	for b, err := range batches {
