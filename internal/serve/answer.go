@@ -15,7 +15,7 @@ import (
 // While others wait for a slot, a scan ends once its client has kept it waiting for
 // patience, or it has run for timeSlice. It goes on later from its cursor.
 const (
-	patience  = 5 * time.Millisecond
+	patience  = 2 * time.Millisecond
 	timeSlice = 250 * time.Millisecond
 )
 
@@ -38,6 +38,7 @@ type answer struct {
 	piece    []byte     // the lines for the next write, or those of the one under way
 	written  chan error // gets the result of the write that is under way; nil without one
 	rest     spool      // lines that were scanned after the client got stuck
+	keepSlot time.Time  // until then, even if others wait
 	isBroken bool       // a write has failed
 }
 
@@ -58,6 +59,10 @@ func (a *answer) leaveSlot() {
 	a.leave = nil
 }
 
+func (a *answer) isSlotWanted() bool {
+	return a.scans.waiting.Load() > 0 && time.Now().After(a.keepSlot)
+}
+
 func (a *answer) close() {
 	a.leaveSlot()
 	a.rest.reset()
@@ -65,8 +70,8 @@ func (a *answer) close() {
 
 // send writes the follower's new entries that pass the filter. The caller has taken a slot.
 func (a *answer) send(ctx context.Context, follower *journal.Follower) error {
-	for {
-		isDone, err := a.scan(ctx, follower)
+	for isResumed := false; ; isResumed = true {
+		isDone, err := a.scan(ctx, follower, isResumed)
 		a.leaveSlot()
 		if err = errors.Join(err, a.catchUp()); err != nil || isDone {
 			return err
@@ -99,20 +104,24 @@ func (a *answer) newWorker() func(*journal.Block) matches {
 }
 
 // scan reads until the answer is complete, or another request should have the slot.
-func (a *answer) scan(ctx context.Context, follower *journal.Follower) (isDone bool, _ error) {
-	var began time.Time // at the first block, since finding the place again may take a whole slice
+func (a *answer) scan(ctx context.Context, follower *journal.Follower, isResumed bool) (isDone bool, _ error) {
+	asked := time.Now()
+	var began time.Time
 	for found, err := range journal.Poll(ctx, follower, a.newWorker) {
+		if began.IsZero() {
+			// Finding the place again is slow in a gzip segment. That must not take most of the time.
+			if began = time.Now(); isResumed {
+				a.keepSlot = began.Add(began.Sub(asked))
+			}
+		}
 		if err == nil {
 			err = a.addLines(found.lines)
 		}
 		if err != nil {
 			return false, err
 		}
-		if began.IsZero() {
-			began = time.Now()
-		}
 		isStuck, isFull := a.written != nil, a.size > a.limit
-		hadItsTurn := a.scans.waiting.Load() > 0 && time.Since(began) > timeSlice
+		hadItsTurn := time.Since(began) > timeSlice && a.isSlotWanted()
 		if isStuck || isFull || hadItsTurn {
 			return isFull, checkIfPassed(ctx, found.block, follower.Hash)
 		}
@@ -171,7 +180,7 @@ func (a *answer) writePiece() error {
 			a.piece, a.isBroken = a.piece[:0], err != nil
 			return err
 		case <-time.After(patience):
-			if a.scans.waiting.Load() > 0 {
+			if a.isSlotWanted() {
 				a.written = written
 				return nil
 			}
