@@ -18,7 +18,7 @@ import (
 	"jrnl/pkg/journal"
 )
 
-var fullLoad = flag.Bool("full-load", false, "test the collector's memory at full size, which writes 4 GB")
+var fullLoad = flag.Bool("full-load", false, "test the collector's memory at full size, which needs 8 GB of disk")
 
 const tinyEntry = `{"actionType":"A"}` + "\n"
 

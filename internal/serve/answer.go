@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"jrnl/internal/filter"
 	"jrnl/pkg/journal"
+	"jrnl/pkg/segment"
 )
 
 // While others wait for a slot, a scan ends once its client has kept it waiting for
@@ -29,7 +31,8 @@ type scans struct {
 // scan can end, and free its slot and buffers, while a write is stuck.
 type answer struct {
 	w      http.ResponseWriter
-	scans  *scans
+	scans  *scans // whose slots it uses
+	long   *scans // those for after a long line; nil once they are in use
 	filter *filter.Filter
 	limit  int64 // the answer ends with the block that passes it
 
@@ -70,9 +73,14 @@ func (a *answer) close() {
 
 // send writes the follower's new entries that pass the filter. The caller has taken a slot.
 func (a *answer) send(ctx context.Context, follower *journal.Follower) error {
+	maxLine := cmp.Or(follower.MaxLine, segment.DefaultMaxLine)
+	follower.MaxLine = min(maxLine, longLine)
 	for isResumed := false; ; isResumed = true {
 		isDone, err := a.scan(ctx, follower, isResumed)
 		a.leaveSlot()
+		if f, _ := errors.AsType[*journal.Finding](err); f != nil && f.Code == segment.LineTooLong && a.long != nil {
+			a.scans, a.long, follower.MaxLine, err = a.long, nil, maxLine, nil // the cursor is before that line
+		}
 		if err = errors.Join(err, a.catchUp()); err != nil || isDone {
 			return err
 		}

@@ -31,7 +31,8 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return &problem{status: http.StatusBadRequest, Message: err.Error()}
 	}
-	a := &answer{w: w, scans: c.scans, filter: f, limit: math.MaxInt64, rest: spool{dir: c.Dir, budget: c.answers}}
+	a := &answer{w: w, scans: c.scans, long: c.longScans, filter: f, limit: math.MaxInt64}
+	a.rest = spool{dir: c.Dir, budget: c.answers}
 	if follows {
 		a.limit = maxPoll
 	}

@@ -14,8 +14,9 @@ import (
 const (
 	maxConnections = 1024
 	maxHeader      = 32 << 10
-	maxWriters     = 256 // journals that are kept open, each with its keys
-	maxScans       = 4   // for GETs
+	maxWriters     = 256     // journals that are kept open, each with its keys
+	maxScans       = 4       // for GETs
+	longLine       = 2 << 20 // a GET that meets a longer line goes on in one further slot
 
 	uploadMemory = 24 << 20 // for bodies that are arriving, or wait to be stored
 	answerMemory = 8 << 20  // for lines that a slow reader has yet to take

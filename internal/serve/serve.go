@@ -47,7 +47,7 @@ type collector struct {
 	Options
 	uploads, answers *semaphore.Weighted // the budgets of spools
 	quick, bulk      lane
-	scans            *scans
+	scans, longScans *scans
 	sinks            sinks
 }
 
@@ -62,7 +62,8 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	c := &collector{
 		Options: opts, uploads: semaphore.NewWeighted(uploadMemory), answers: semaphore.NewWeighted(answerMemory),
-		quick: newLane(quickMemory), bulk: newLane(bulkMemory), scans: &scans{slots: newLane(maxScans)},
+		quick: newLane(quickMemory), bulk: newLane(bulkMemory),
+		scans: &scans{slots: newLane(maxScans)}, longScans: &scans{slots: newLane(1)},
 	}
 	server := &http.Server{
 		Handler: watchClients(c.routes()), ConnContext: withClient, ErrorLog: log.New(warner(opts.Warn), "", 0),

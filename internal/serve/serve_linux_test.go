@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -160,7 +161,8 @@ func (s sluggish) Write(p []byte) (int, error) {
 func getContended(t *testing.T, active string) (body []byte, isWhole bool) {
 	c := &collector{
 		Options: Options{Dir: t.TempDir(), Keeper: new(keep.Keeper), Warn: func(string) {}},
-		answers: semaphore.NewWeighted(pageSize), scans: &scans{slots: newLane(1)},
+		answers: semaphore.NewWeighted(pageSize),
+		scans:   &scans{slots: newLane(1)}, longScans: &scans{slots: newLane(1)},
 	}
 	c.scans.waiting.Add(1)
 	w := sluggish{httptest.NewRecorder()}
@@ -190,6 +192,22 @@ func TestAScanGoesOnWhereItStopped(t *testing.T) {
 	check(t, os.WriteFile(active, numbered(2401, 3200), 0o600))
 	if got, isWhole := getContended(t, active); !isWhole || !bytes.Equal(got, numbered(1, 3200)) {
 		t.Errorf("%d lines, whole: %v", bytes.Count(got, []byte("\n")), isWhole)
+	}
+}
+
+func TestAnAnswerGoesOnPastALongLine(t *testing.T) {
+	t.Parallel()
+	long := fmt.Appendf(nil, `{"seq":9,"actionType":"A","payload":"%s"}`+"\n", strings.Repeat("x", longLine+300_000))
+	for _, before := range [][]byte{nil, numbered(1, 9)} {
+		for _, compression := range []segment.Compression{segment.None, segment.Zstd} {
+			active, sealed := filepath.Join(t.TempDir(), ActiveName), slices.Concat(before, long, numbered(10, 20))
+			check(t, os.WriteFile(active, sealed, 0o600))
+			rotate(t, active, compression)
+			check(t, os.WriteFile(active, numbered(20, 30), 0o600))
+			if got, isWhole := getContended(t, active); !isWhole || !bytes.Equal(got, append(sealed, numbered(20, 30)...)) {
+				t.Errorf("%v: %d lines, whole: %v", compression, bytes.Count(got, []byte("\n")), isWhole)
+			}
+		}
 	}
 }
 
