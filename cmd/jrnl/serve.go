@@ -37,7 +37,8 @@ is never stored again. Off loopback it needs tokens and TLS.`,
 		c.prepare("", 0)
 		opts.Dir, opts.Keeper, opts.Warn = args[0], &c.keeper, a.warn
 		opts.Listening = func(url string) error {
-			return a.report(map[string]string{"listening": url}, func(p *render.Page) { p.Line(render.Plain("listening on %s", url)) })
+			text := func(p *render.Page) { p.Line(render.Plain("listening on %s", url)) }
+			return a.report(map[string]string{"listening": url}, text)
 		}
 		ctx, stop := a.untilInterrupted()
 		defer stop()
