@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -263,10 +265,17 @@ func TestSettlingWhatIsSetAside(t *testing.T) {
 
 	const since = "[Thu, 01 Oct 2026 12:00:00 GMT]"
 	want := []string{
-		"412 PUT /api/notes/1 " + since + " 1", "422 PUT /api/notes/2 " + since + " 2", "412 PUT /api/notes/1 " + since + " 3", "200 PUT /api/notes/a%2Fb " + since + " 5",
+		"412 PUT /api/notes/1 " + since + " 1", "422 PUT /api/notes/2 " + since + " 2", "412 PUT /api/notes/1 " + since + " 3", "200 PUT /api/notes/a%2Fb " + since + " 4",
 		"422 PUT /api/notes/2 " + since + " 2", "200 PUT /api/notes/2 " + since + " 2", "200 PUT /api/notes/1 [] 1", "200 GET /api/notes/1 []  \n",
 	}
-	if got := regexp.MustCompile(`\w{16}-0*(\d)-\w{16} .*`).ReplaceAllString(log.String(), "$1"); got != strings.Join(want, "\n") || !strings.Contains(log.String(), `{"id":9,"text":"fixed"}`) {
+	var keys []string // numbered as they first appear
+	got := regexp.MustCompile(`\w{16}-\w{16}-\d{12} .*`).ReplaceAllStringFunc(log.String(), func(rest string) string {
+		if key := rest[:46]; !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		return strconv.Itoa(slices.Index(keys, rest[:46]) + 1)
+	})
+	if got != strings.Join(want, "\n") || !strings.Contains(log.String(), `{"id":9,"text":"fixed"}`) {
 		t.Errorf("the server saw\n%s", &log)
 	}
 }

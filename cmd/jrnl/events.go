@@ -15,7 +15,8 @@ type eventLog struct {
 	mu    sync.Mutex
 	out   *bufio.Writer
 	timer *time.Timer
-	sent  int64
+
+	sent, repeats int64
 }
 
 func (a *app) newEventLog() *eventLog {
@@ -34,6 +35,7 @@ func (l *eventLog) add(e relay.Event) error {
 	if e.Event == "sent" {
 		l.sent++
 	}
+	l.repeats += int64(e.Count)
 	switch {
 	case l.json:
 		l.mu.Lock()
@@ -49,7 +51,7 @@ func (l *eventLog) add(e relay.Event) error {
 		l.Warnf("%s is set aside: %v", e.ID, &e.Refusal)
 	case e.Event == string(relay.Online):
 		l.Notef("online again")
-	case e.Event != "sent":
+	case e.Event != "sent" && e.Event != "duplicates":
 		l.Warnf("%s: %s", e.Event, e.Message)
 	}
 	return nil

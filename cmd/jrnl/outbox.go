@@ -31,9 +31,7 @@ func (a *app) outbox() *cobra.Command {
 		a.settling("discard", "Give up a write that was set aside", func(b *outboxes, o *relay.Outbox, id string) error {
 			return b.settled(id, "discarded", o.Discard(id))
 		}),
-		a.settling("keep-mine", "Send a write that met a conflict again, without its precondition", func(b *outboxes, o *relay.Outbox, id string) error {
-			return b.retry(o, id, relay.Retry{KeepMine: true})
-		}),
+		a.outboxKeepMine(),
 		a.settling("take-theirs", "Give up a write that met a conflict, and print the server's record", (*outboxes).takeTheirs),
 		a.outboxClose(),
 	)
@@ -138,6 +136,7 @@ func (a *app) settling(name, short string, settle func(*outboxes, *relay.Outbox,
 	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  jrnl outbox " + name + " k3xw-17 --journal ~/notes"}
 	b := a.newOutboxes(cmd)
 	addClientFlags(cmd, &b.client)
+	addUserFlag(cmd, &b.client.User)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 { // retry --all
@@ -148,11 +147,23 @@ func (a *app) settling(name, short string, settle func(*outboxes, *relay.Outbox,
 	return cmd
 }
 
+func (a *app) outboxKeepMine() *cobra.Command {
+	r := relay.Retry{KeepMine: true}
+	const short = "Send a write that met a conflict again, without its precondition"
+	cmd := a.settling("keep-mine", short, func(b *outboxes, o *relay.Outbox, id string) error { return b.retry(o, id, r) })
+	addNewKeyFlag(cmd, &r)
+	return cmd
+}
+
+func addNewKeyFlag(cmd *cobra.Command, r *relay.Retry) {
+	cmd.Flags().BoolVar(&r.NewKey, "new-key", false, "send it under a new key, for a server that remembers refusals")
+}
+
 func (a *app) outboxRetry() *cobra.Command {
 	var all bool
 	var bodyFile string
+	var r relay.Retry
 	cmd := a.settling("retry", "Send a write that was set aside again, under its first key", func(b *outboxes, o *relay.Outbox, id string) (err error) {
-		var r relay.Retry
 		if bodyFile != "" {
 			if r.Body, err = config.ReadText(bodyFile); err != nil {
 				return err
@@ -161,6 +172,7 @@ func (a *app) outboxRetry() *cobra.Command {
 		return b.retry(o, id, r)
 	})
 	cmd.Use += " | --all"
+	addNewKeyFlag(cmd, &r)
 	cmd.Flags().BoolVar(&all, "all", false, "retry every write that is set aside")
 	cmd.Flags().StringVar(&bodyFile, "body", "", "send the JSON in this `FILE` as the body")
 	cmd.MarkFlagsMutuallyExclusive("all", "body")

@@ -31,6 +31,7 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 	}
 	var opts relay.Options
 	var routes string
+	var dryRun bool
 	c := &change{}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Target, "to", "", "deliver to this `TARGET`: a journal file or a URL")
@@ -38,6 +39,8 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 	flags.Var((*count)(&opts.Batch), "batch", "send up to N entries in one request, as NDJSON")
 	flags.StringVar(&routes, "routes", "", "send the actions in this `FILE` to a REST back end")
 	flags.StringVar(&opts.Client.Health, "health", "/up", "probe this `PATH` while the server is offline")
+	flags.BoolVar(&opts.Resend, "resend", false, "where the keys that the target has are lost, send again under new ones")
+	flags.BoolVar(&dryRun, "dry-run", false, "list what would be sent, and change nothing")
 	addClientFlags(cmd, &opts.Client)
 	addUserFlag(cmd, &opts.User)
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
@@ -75,16 +78,36 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 		c.prepare(progress, 0)
 		opts.Filters, opts.Keeper, opts.Mended = c.spec(), &c.keeper, a.mended
 		opts.Warn = a.warn
+		if dryRun {
+			return a.previewRelay(j, opts)
+		}
 		return a.runRelay(j, opts)
 	}
 	return cmd
+}
+
+func (a *app) previewRelay(j *journal.View, opts relay.Options) error {
+	const listed = 100
+	s, err := relay.Preview(a.ctx, j, opts, listed)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		DryRun bool `json:"dryRun"`
+		*relay.Status
+		Items []*relay.Item `json:"items"`
+	}{true, s, append([]*relay.Item{}, s.Items...)}
+	return a.report(result, func(p *render.Page) {
+		p.Outboxes([]*relay.Status{s})
+		p.Line(render.Plain("would send %s to %s", render.Count(s.Pending, "entry"), s.Target))
+	})
 }
 
 func addClientFlags(cmd *cobra.Command, opts *relay.ClientOptions) {
 	opts.Token, opts.Timeout = os.Getenv("JRNL_TOKEN"), 30*time.Second
 	cmd.Flags().StringVar(&opts.TokenFile, "token-file", "", "read the server's token from this `FILE`, in place of $JRNL_TOKEN")
 	cmd.Flags().StringVar(&opts.CAFile, "ca-file", "", "trust the certificate authorities in this PEM `FILE`")
-	cmd.Flags().Var((*age)(&opts.Timeout), "timeout", "how long to wait for an answer")
+	cmd.Flags().Var((*age)(&opts.Timeout), "timeout", "how long the server may be silent")
 }
 
 func addUserFlag(cmd *cobra.Command, user *string) {
@@ -126,6 +149,9 @@ func (a *app) runRelay(j *journal.View, opts relay.Options) error {
 	if err = cmp.Or(err, log.flush()); err == nil && !a.json {
 		err = a.report(nil, func(p *render.Page) {
 			p.Line(render.Plain("sent %s to %s", render.Count(log.sent, "entry"), status.Target))
+			if log.repeats > 0 {
+				p.Line(render.Plain("it had %d of them already, and stored those only once", log.repeats))
+			}
 		})
 	}
 	switch path := j.Word(); {

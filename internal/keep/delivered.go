@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"jrnl/internal/exit"
 	"jrnl/internal/shell"
@@ -17,9 +16,8 @@ type Outbox struct {
 	ID, Target string
 	Cursor     journal.Cursor
 	Ordinal    int64
-	// Rewritten is the time of the last rewrite that it has caught up with.
-	Rewritten time.Time
-	IsClosed  bool
+	Seen       []string // the ids of the rewrites that it has caught up with
+	IsClosed   bool
 }
 
 func (s *session) outboxes() ([]Outbox, error) {
@@ -134,7 +132,7 @@ func (s *session) eachOutbox(visit func(o Outbox, at journal.Place, isOwed bool)
 		}
 		isOwed := slices.ContainsFunc(s.v.Rewrites(), func(r journal.Rewrite) bool {
 			rescued, _ := s.v.RescuedBefore(at, r) // the relay reports it
-			return r.At.After(o.Rewritten) && len(rescued.Ranges) > 0
+			return !slices.Contains(o.Seen, r.ID()) && len(rescued.Ranges) > 0
 		})
 		if err == nil {
 			err = visit(o, at, isOwed)

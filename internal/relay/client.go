@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,9 +11,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"jrnl/internal/config"
@@ -33,8 +36,8 @@ func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 type ClientOptions struct {
 	Token, TokenFile string
 	CAFile           string
-	Timeout          time.Duration
-	Health           string // the path that is probed while offline
+	Timeout          time.Duration // of silence
+	Health           string        // the path that is probed while offline
 	User             string
 }
 
@@ -62,7 +65,7 @@ func newClient(target string, opts ClientOptions) (c *client, err error) {
 		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout, transport.DialContext = opts.Timeout, (&net.Dialer{Timeout: opts.Timeout}).DialContext
+	transport.DialContext, transport.TLSHandshakeTimeout = (&net.Dialer{Control: limitUnsent}).DialContext, 0
 	if opts.CAFile != "" {
 		pem, err := os.ReadFile(opts.CAFile)
 		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
@@ -97,6 +100,9 @@ func isNotVisible(r rune) bool { return r <= ' ' || r > '~' }
 // errNoAnswer marks a request that may or may not have arrived.
 var errNoAnswer = errors.New("no answer")
 
+// errNotSent marks one that cannot have.
+var errNotSent = fmt.Errorf("%w", errNoAnswer)
+
 // urlOf returns where a route's path leads, or with none the target itself.
 func (c *client) urlOf(path string) string {
 	if path == "" {
@@ -112,10 +118,27 @@ func (c *client) urlOf(path string) string {
 
 func (c *client) origin() string { return c.base.Scheme + "://" + c.base.Host }
 
-func (c *client) do(ctx context.Context, method, url string, header http.Header, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+// A reply is a response whose body is yet to be read.
+type reply struct {
+	*http.Response
+	wasResent bool
+}
+
+func (c *client) do(ctx context.Context, method, url string, header http.Header, body []byte) (*reply, error) {
+	ctx, dog := newWatchdog(ctx, cmp.Or(c.Timeout, 24*time.Hour))
+	var tries atomic.Int32 // the transport tries again if a connection that it had kept open breaks
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { tries.Add(1) }})
+	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
+		dog.end()
 		return nil, err
+	}
+	if len(body) > 0 {
+		request.GetBody = func() (io.ReadCloser, error) {
+			return io.NopCloser(&upload{Reader: bytes.NewReader(body), watchdog: dog}), nil
+		}
+		request.Body, _ = request.GetBody()
+		request.ContentLength = int64(len(body))
 	}
 	request.Header = header
 	if c.Token != "" {
@@ -125,47 +148,54 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 		header.Set(UserHeader, headerValue(c.User))
 	}
 	response, err := c.http.Do(request)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return nil, exit.IO.New("%w", err).WithHint("check the URL; --ca-file names a certificate authority of your own")
-	} else if err != nil {
-		return nil, fmt.Errorf("%w from %s: %s", errNoAnswer, c.base.Host, c.scrub(errors.Unwrap(err).Error()))
+	if err == nil {
+		dog.timer.Stop()
+		response.Body = download{response.Body, dog}
+		return &reply{response, tries.Load() > 1}, nil
 	}
-	return response, nil
+	dog.end()
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if isUntrusted || errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, exit.IO.New("%w", err).WithHint("check the URL; --ca-file names a certificate authority of your own")
+	}
+	kind := errNoAnswer
+	if tries.Load() == 0 {
+		kind = errNotSent
+	}
+	return nil, fmt.Errorf("%w from %s: %s", kind, c.base.Host, c.scrub(errors.Unwrap(err).Error()))
 }
 
 // An answer is a whole response, without any echo of the token.
 type answer struct {
-	status int
-	header http.Header
-	body   []byte
+	status    int
+	header    http.Header
+	body      []byte
+	wasResent bool
 }
 
 const maxAnswer = 2 << 20
 
 func (c *client) ask(ctx context.Context, method, url string, header http.Header, body []byte) (*answer, error) {
-	if c.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
-		defer cancel()
-	}
 	response, err := c.do(ctx, method, url, header, body)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close() //nolint:errcheck // only read
 	a, err := c.read(response)
-	if err != nil && method == http.MethodGet { // for a write, the status is the answer
+	// For a write the status is the answer, unless what broke off may be a sign-in page.
+	mayBePage := a.status/100 == 2 && len(a.body) < maxAnswer && strings.Contains(a.header.Get("Content-Type"), "html")
+	if err != nil && (method == http.MethodGet || mayBePage) {
 		return nil, fmt.Errorf("%w from %s: %w", errNoAnswer, c.base.Host, err)
 	}
 	return a, nil
 }
 
-func (c *client) read(response *http.Response) (*answer, error) {
+func (c *client) read(response *reply) (*answer, error) {
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
 	if len(text) > maxAnswer {
 		err = fmt.Errorf("it is longer than %d MiB", maxAnswer>>20)
 	}
-	return &answer{response.StatusCode, response.Header, []byte(c.scrub(string(text)))}, err
+	return &answer{response.StatusCode, response.Header, []byte(c.scrub(string(text))), response.wasResent}, err
 }
 
 func (c *client) scrub(text string) string {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -60,7 +59,7 @@ func (c *copies) clearOthers() (err error) {
 
 func (c *copies) path(url string) string { return filepath.Join(c.dir, journal.Sum([]byte(url))) }
 
-func copyHeader() []byte { return fmt.Appendf(nil, "jrnl offline copy, format %d\n", Format) }
+func copyHeader() []byte { return []byte("jrnl offline copy, format 1\n") }
 
 func (c *copies) find(url string) (answer []byte, at time.Time, found bool) {
 	info, err1 := os.Stat(c.path(url))

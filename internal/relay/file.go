@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"jrnl/internal/keep"
 	"jrnl/pkg/journal"
@@ -28,6 +29,7 @@ func Resolve(path string) (string, error) {
 
 // A fileSink is the sink for a journal file.
 type fileSink struct {
+	path string
 	open func() (*journal.Writer, error)
 
 	writer  *journal.Writer
@@ -38,30 +40,39 @@ type fileSink struct {
 func newFileSink(path string, k *keep.Keeper, mended func(keep.Step)) *fileSink {
 	// A batch that is under way is finished, even if the relay is told to stop.
 	open := func() (*journal.Writer, error) { return k.OpenWriter(context.Background(), path, true, mended) }
-	return &fileSink{open: open, batch: journal.Batch{ForSink: true}}
+	return &fileSink{path: path, open: open, batch: journal.Batch{ForSink: true}}
 }
 
-func (f *fileSink) send(_ context.Context, writes []Write) (err error) {
+func (f *fileSink) send(_ context.Context, writes []Write) (repeats int, err error) {
 	f.batch.Reset()
 	var e logentry.Entry
 	for i := range writes {
 		if err := f.decoder.Decode(writes[i].Body, &e); err != nil {
-			return err
+			return 0, err
 		}
 		if err := f.batch.Add(&e); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	if f.writer == nil {
 		f.writer, err = f.open()
 	}
+	var result journal.Result
 	if err == nil {
-		_, err = f.writer.Write(&f.batch)
+		result, err = f.writer.Write(&f.batch)
 	}
 	if errors.Is(err, journal.ErrWriting) || errors.Is(err, journal.ErrLocked) {
-		return &delay{Connection: Retrying, err: err}
+		return 0, &delay{Connection: Retrying, err: err}
 	}
-	return err
+	return result.Duplicates, err
+}
+
+func (f *fileSink) isEmpty(ctx context.Context) bool {
+	v, err := journal.At(ctx, f.path, journal.Options{})
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, journal.ErrNoJournal)
+	}
+	return !v.HasListed() && !slices.ContainsFunc(v.Segments, func(s *journal.Segment) bool { return s.Size() > 0 })
 }
 
 func (f *fileSink) close() {

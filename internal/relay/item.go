@@ -19,7 +19,8 @@ type Item struct {
 	Write
 	Status string `json:"status"`
 	Refusal
-	At time.Time `json:"at,omitzero"`
+	At         time.Time  `json:"at,omitzero"`
+	Unanswered unanswered `json:"unanswered,omitzero"`
 }
 
 // An item's status is the ending of its file's name, so that an idle relay sees it without reading any.
@@ -39,6 +40,9 @@ func (o *Outbox) store(it *Item) error {
 // itemIDs returns the ids of the stored items by status, oldest first.
 func (o *Outbox) itemIDs() (map[string][]string, error) {
 	entries, err := os.ReadDir(o.dir)
+	if errors.Is(err, fs.ErrNotExist) { // it is only planned
+		return nil, nil
+	}
 	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return strings.IndexByte(a.Name(), '.') - strings.IndexByte(b.Name(), '.') })
 	ids := map[string][]string{}
 	for _, entry := range entries {
@@ -87,6 +91,9 @@ func (o *Outbox) restate(it *Item, status string) error {
 	return o.disk.RenameOver(o.itemPath(it.ID, it.Status), o.itemPath(it.ID, status))
 }
 
+// takeRetryNote reports whether an item has come to wait since it was last called.
+func (o *Outbox) takeRetryNote() bool { return os.Remove(filepath.Join(o.dir, retryFile)) == nil }
+
 func (o *Outbox) drop(it *Item) error {
 	if ordinal, _ := strconv.ParseInt(it.ID[strings.IndexByte(it.ID, '-')+1:], 10, 64); ordinal > o.Ordinal {
 		if err := o.disk.Touch(o.itemPath(it.ID, dropped), o.perm); err != nil {
@@ -97,19 +104,20 @@ func (o *Outbox) drop(it *Item) error {
 }
 
 // attempt sends a pending item once.
-func (o *Outbox) attempt(ctx context.Context, s sink, id string, event func(Event) error) error {
+func (o *Outbox) attempt(ctx context.Context, s sink, id string, now func() time.Time, event func(Event) error) error {
 	err := o.withItem(id, func(it *Item) error {
 		if it.Status != pending {
 			return nil
 		}
-		err := s.send(ctx, []Write{it.Write})
+		repeats, err := it.Unanswered.send(ctx, s, []Write{it.Write}, now, func() error { return o.store(it) })
 		if refusal, isRefusal := errors.AsType[*Refusal](err); isRefusal {
 			it.Refusal = *refusal
-			return cmp.Or(o.restate(it, failed), event(Event{"failed", it.ID, it.Key, *refusal}), err)
+			again := Event{Event: "failed", ID: it.ID, Key: it.Key, Refusal: *refusal}
+			return cmp.Or(o.restate(it, failed), event(again), err)
 		} else if err != nil {
 			return err
 		}
-		return cmp.Or(o.drop(it), event(Event{Event: "sent", ID: it.ID, Key: it.Key}))
+		return cmp.Or(o.drop(it), announce(event, []Write{it.Write}, repeats))
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // someone else has settled it

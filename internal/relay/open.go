@@ -8,65 +8,145 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"jrnl/internal/durable"
 	"jrnl/internal/exit"
 	"jrnl/internal/keep"
 	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 )
 
-// open returns the outbox for a target, which is made if need be, under its lock.
-// Terms that are left out are the ones that it remembers.
-func open(ctx context.Context, j *journal.View, terms Terms, disk durable.Disk, now time.Time) (o *Outbox, unlock func(), err error) {
-	o = &Outbox{journal: j, dir: j.StatePath(outboxPrefix + journal.Sum([]byte(terms.Target))[:16]), disk: disk}
-	if o.perm, err = keep.PermOf(j); err != nil {
-		return nil, nil, err
+func newID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// outboxFor returns where the outbox for the relay's target is, or would be.
+func (r *relay) outboxFor(j *journal.View) (o *Outbox, err error) {
+	o = &Outbox{journal: j, disk: r.Keeper.Disk}
+	if o.dir, err = Resolve(j.StatePath(outboxPrefix + journal.Sum([]byte(r.Target))[:16])); err != nil {
+		return nil, err
 	}
+	o.perm, err = keep.PermOf(j)
 	o.perm.Mode |= 0o600
-	if unlock, err = o.lock("lock", time.Second); err != nil {
-		return nil, nil, err
-	}
-	if err = o.load(); errors.Is(err, fs.ErrNotExist) {
-		o.Format, o.ID, o.Created, o.Terms, o.Connection, o.Since = Format, strings.ToLower(rand.Text()[:16]), now, terms, Idle, now
-		o.reopen(ctx)
-		if err = disk.Remove(o.dir); err == nil {
-			err = disk.Mkdir(o.dir, o.perm)
-		}
-	} else if err == nil {
-		err = o.agree(terms)
-	}
-	if err == nil {
-		err = o.save()
-	}
-	if err != nil {
-		unlock()
-	}
-	return o, unlock, err
+	return o, err
 }
 
-// reopen takes up where a closed outbox for the target ended. With other filters or
-// routes it starts over, but under the same keys, so that the target drops repeats.
-func (o *Outbox) reopen(ctx context.Context) {
-	var closed Outbox
-	if readJSON(o.dir+closedExt, &closed) != nil {
-		return
+// read loads an outbox, or else works out a new one. Terms that are left out are the ones that it remembers.
+func (r *relay) read(ctx context.Context, o *Outbox) (isNew bool, err error) {
+	if err = o.load(); errors.Is(err, fs.ErrNotExist) {
+		isNew, err = true, r.begin(ctx, o)
+	} else if err == nil {
+		err = o.agree(r.Terms)
 	}
-	if _, err := o.journal.Locate(ctx, closed.Cursor); err == nil { // if not, the ordinals would differ too
-		if o.ID = closed.ID; sameFilters(o.Terms, closed.Terms) && sameRoutes(o.Terms, closed.Terms) {
-			o.place = closed.place
+	if err == nil && r.server != nil {
+		r.server.User, r.server.routes = o.User, o.Routes
+		err = o.admit(r.User, r.server.Token)
+	}
+	if err == nil && o.Routes != nil && r.Batch > 0 {
+		err = exit.Usage.New("routes make one request of each entry, so they need a URL, and no --batch")
+	}
+	return isNew, err
+}
+
+// open stores the outbox, which is made if need be. Its caller holds the lock.
+func (r *relay) open(ctx context.Context, o *Outbox) error {
+	isNew, err := r.read(ctx, o)
+	if err != nil {
+		return err
+	}
+	// The manifest says how keys were made, since it is still there when .jrnl is not.
+	how, m := journal.UnderOwnKeys, o.journal.Manifest
+	isOtherSeed := m != nil && m.Relayed != "" && o.Seed != m.ID
+	if !o.takesJournalID && (o.Seed == "" || isOtherSeed || isNew && r.Resend) {
+		how = journal.UnderOtherKeys
+	}
+	id, err := r.Keeper.MarkRelayed(ctx, o.journal, how, o.Seed)
+	if o.takesJournalID {
+		o.Seed = id
+	}
+	if err == nil && isNew {
+		if err = o.disk.Remove(o.dir); err == nil {
+			err = o.disk.Mkdir(o.dir, o.perm)
 		}
 	}
+	if err != nil {
+		return err
+	}
+	o.Format = Format
+	return o.save()
+}
+
+// begin works out a new outbox. It takes up where a closed one for the target ended. With
+// other filters or routes it starts over, but under the same keys, so that the target drops repeats.
+func (r *relay) begin(ctx context.Context, o *Outbox) error {
+	o.ID, o.Created, o.Terms, o.Connection, o.Since = newID(), r.Now(), r.Terms, Idle, r.Now()
+	var closed Outbox
+	isCut := false
+	if readJSON(o.dir+closedExt, &closed) == nil {
+		_, err := o.journal.Locate(ctx, closed.Cursor)
+		if isCut = err != nil; !isCut && sameFilters(o.Terms, closed.Terms) && sameRoutes(o.Terms, closed.Terms) {
+			o.ID, o.Seed, o.place, o.Seen = closed.ID, closed.Seed, closed.place, closed.Seen
+			return nil
+		}
+		hasSameOrdinals := !isCut && firstPosition(o.journal) == position{} && len(o.journal.Rewrites()) == 0
+		if closed.Seed == "" && hasSameOrdinals {
+			o.ID = closed.ID
+			return nil
+		}
+	}
+	o.position = firstPosition(o.journal)
+	o.see(o.journal)
+	why, err := whyOtherKeys(ctx, o.journal, isCut)
+	switch {
+	case err != nil:
+		return err
+	case why == "" || o.Routes == nil && r.sink.isEmpty(ctx):
+		o.takesJournalID = true
+	case r.Resend:
+		o.Seed = newID()
+	default:
+		return exit.Refused.New("%s may already have entries under keys that a new outbox cannot make again: %s", o.Target, why).
+			WithHint("use the earlier spelling of the target, or restore .jrnl, or relay to an empty target; " +
+				"--resend sends all under new keys")
+	}
+	return nil
+}
+
+// whyOtherKeys says why a new outbox could give an entry another key than it has had, or "".
+func whyOtherKeys(ctx context.Context, j *journal.View, isCut bool) (string, error) {
+	others, err := stored(j)
+	hasNoSeed := func(o *Outbox) bool { return o.Seed == "" }
+	var relayed journal.Relayed
+	if j.Manifest != nil {
+		relayed = j.Manifest.Relayed
+	}
+	switch i := slices.IndexFunc(j.Rewrites(), shiftsKeys); {
+	case err != nil:
+		return "", err
+	case i >= 0:
+		return "the journal was relayed, and then changed by " + j.Rewrites()[i].Operation, nil
+	case relayed == journal.UnderOtherKeys || slices.ContainsFunc(others, hasNoSeed):
+		return "an earlier outbox made keys of its own", nil
+	case relayed == "" || j.HasListed() && !isCut:
+		return "", nil
+	}
+	for line, err := range j.Entries(ctx, journal.Query{}) {
+		if err == nil && line.TimestampMs == 0 {
+			return "entries have no time, and nothing shows that the journal still starts where it did", nil
+		}
+		break // the relay reports any damage
+	}
+	return "", nil
 }
 
 func sameFilters(a, b Terms) bool { return maps.EqualFunc(a.Filters, b.Filters, slices.Equal) }
 
+// sameRoutes leaves sentOn aside, which changes no request.
 func sameRoutes(a, b Terms) bool {
-	return slices.EqualFunc(a.Routes, b.Routes, func(a, b *Route) bool { return a.Spec == b.Spec })
+	return slices.EqualFunc(a.Routes, b.Routes, func(a, b *Route) bool {
+		spec := a.Spec
+		spec.SentOn = b.SentOn
+		return spec == b.Spec
+	})
 }
 
 func (o *Outbox) agree(terms Terms) error {
@@ -79,54 +159,31 @@ func (o *Outbox) agree(terms Terms) error {
 	case terms.Routes != nil && !sameRoutes(terms, o.Terms):
 		differs = "other routes"
 	}
-	if o.User = cmp.Or(o.User, terms.User); differs == "" {
-		return nil
+	if differs != "" {
+		const hint = "leave the flags out to go on as before, or end it with jrnl outbox close %s --to %s"
+		return exit.Usage.New("the outbox for %s was made with %s", o.Target, differs).
+			WithHint(hint, o.journal.Word(), shell.Quote(o.Target))
 	}
-	return exit.Usage.New("the outbox for %s was made with %s", o.Target, differs).
-		WithHint("leave the flags out to go on as before, or end it with jrnl outbox close %s --to %s", o.journal.Word(), shell.Quote(o.Target))
+	if o.User = cmp.Or(o.User, terms.User); terms.Routes != nil {
+		o.Routes = terms.Routes
+	}
+	return nil
 }
 
-// Close signs out. Unless discard is set, it refuses while anything waits or is set aside.
-func (o *Outbox) Close(ctx context.Context, read journal.ReadOptions, discard bool) error {
-	unlock, err := o.lock("lock", time.Second)
-	if err != nil {
-		return err
+// admit refuses a token that may be another user's. One that comes with the user's name is taken on trust.
+func (o *Outbox) admit(user, token string) error {
+	sum := journal.Sum([]byte(o.ID + token))[:16]
+	// With routes, no collector has told the user's name, and none checks it.
+	isUnbound := o.TokenSum == "" && o.User != "" && o.Routes != nil
+	switch {
+	case token == "":
+	case user != "" && user != o.User && o.User != "":
+		return o.agree(Terms{User: user})
+	case user != "" || isUnbound:
+		o.TokenSum = sum
+	case o.TokenSum != "" && o.TokenSum != sum:
+		return exit.Usage.New("the outbox for %s was made for %s, and this is another token", o.Target, o.User).
+			WithHint("if it is theirs, add --user %s", shell.Quote(o.User))
 	}
-	defer unlock()
-	if !discard {
-		status, err := o.Status(ctx, read, 0)
-		if err != nil {
-			return err
-		}
-		if status.Pending+status.Failed > 0 {
-			return exit.PendingChanges.New("%d writes to %s are waiting, and %d are set aside", status.Pending, o.Target, status.Failed).
-				WithHint("jrnl relay delivers them, and jrnl outbox list shows them; --discard gives them up")
-		}
-	}
-	o.skipRest(ctx, read)
-	if err := cmp.Or(o.writeJSON(filepath.Join("..", filepath.Base(o.dir)+closedExt), o), ClearCopies(o.Target)); err != nil {
-		return err
-	}
-	if err := o.disk.Remove(filepath.Join(o.dir, stateFile)); err != nil {
-		return err
-	}
-	return o.disk.Remove(o.dir)
-}
-
-// skipRest moves the outbox past all that waits. If the journal cannot be read
-// that far, it stays where that ended.
-func (o *Outbox) skipRest(ctx context.Context, read journal.ReadOptions) {
-	newWorker, err := o.preparers()
-	if err != nil {
-		return
-	}
-	f := o.journal.NewFollower(o.Cursor)
-	defer f.Close()
-	f.ReadOptions = journal.ReadOptions{Options: read.Options, OnDamage: journal.Skip}
-	for p, err := range journal.Poll(ctx, f, newWorker) {
-		if err == nil {
-			o.Ordinal += p.entries
-		}
-	}
-	o.Cursor = f.Cursor()
+	return nil
 }

@@ -20,16 +20,18 @@ import (
 	"jrnl/internal/exit"
 	"jrnl/internal/filter"
 	"jrnl/internal/keep"
+	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 )
 
-// Format is the format number of the outboxes, and the offline copies, that this build writes.
-const Format = 1
+// Format is the format number of the outboxes that this build writes.
+const Format = 2
 
 const (
 	outboxPrefix = "outbox-"
 	stateFile    = "state.json"
 	progressFile = "progress"
+	retryFile    = "retry" // tells a running relay that an item waits
 	closedExt    = ".closed"
 )
 
@@ -56,8 +58,8 @@ const (
 
 // A place is how far a journal has been delivered.
 type place struct {
-	Cursor  journal.Cursor `json:"cursor"`
-	Ordinal int64          `json:"ordinal"` // entries before the cursor
+	Cursor journal.Cursor `json:"cursor"`
+	position
 }
 
 // An Outbox is a journal's deliveries to one target.
@@ -67,10 +69,18 @@ type Outbox struct {
 	Created time.Time `json:"created"` // from which a filter such as --since 3h counts
 	Terms
 	place
-	// Rewritten is the time of the last rewrite that it has caught up with.
-	Rewritten  time.Time  `json:"rewritten,omitzero"`
+	// Seed sets its keys apart from other journals'. An outbox that began in format 1 has none.
+	Seed string `json:"seed,omitempty"`
+	// Seen has the ids of the rewrites that it has caught up with.
+	Seen []string `json:"seen,omitempty"`
+	// TokenSum tells the token that last came with the user's name from any other.
+	TokenSum   string     `json:"tokenSum,omitempty"`
 	Connection Connection `json:"state"`
 	Since      time.Time  `json:"since"`
+
+	unanswered     unanswered
+	takesJournalID bool // as its seed, once it is stored
+	isClosed       bool
 
 	journal *journal.View
 	dir     string
@@ -98,31 +108,38 @@ func Outboxes(j *journal.View, disk durable.Disk) (all []*Outbox, err error) {
 	return all, err
 }
 
-// Progress returns how far each outbox of a journal has come, the closed ones too.
-// What a power cut could take back does not count.
-func Progress(j *journal.View) (all []keep.Outbox, err error) {
+// stored returns what a journal's outboxes, the closed ones too, have durably stored.
+func stored(j *journal.View) (all []*Outbox, err error) {
 	entries, err := os.ReadDir(j.StatePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		path, isClosed := j.StatePath(entry.Name()), strings.HasSuffix(entry.Name(), closedExt)
-		if !strings.HasPrefix(entry.Name(), outboxPrefix) || !entry.IsDir() && !isClosed {
+		o, path := &Outbox{isClosed: strings.HasSuffix(entry.Name(), closedExt)}, j.StatePath(entry.Name())
+		if !strings.HasPrefix(entry.Name(), outboxPrefix) || !entry.IsDir() && !o.isClosed {
 			continue
 		}
-		if !isClosed {
+		if !o.isClosed {
 			path = filepath.Join(path, stateFile)
 		}
-		var o Outbox
-		if err := readJSON(path, &o); err == nil {
-			all = append(all, keep.Outbox{
-				ID: o.ID, Target: o.Target, Cursor: o.Cursor, Ordinal: o.Ordinal, Rewritten: o.Rewritten, IsClosed: isClosed,
-			})
-		} else if !errors.Is(err, fs.ErrNotExist) && !isClosed {
+		if err := readJSON(path, o); err == nil {
+			all = append(all, o)
+		} else if !errors.Is(err, fs.ErrNotExist) && !o.isClosed {
 			return nil, err
 		}
 	}
 	return all, err
+}
+
+// Progress returns how far each outbox has come. What a power cut could take back does not count.
+func Progress(j *journal.View) (progress []keep.Outbox, err error) {
+	all, err := stored(j)
+	for _, o := range all {
+		progress = append(progress, keep.Outbox{
+			ID: o.ID, Target: o.Target, Cursor: o.Cursor, Ordinal: o.Ordinal, Seen: o.Seen, IsClosed: o.isClosed,
+		})
+	}
+	return progress, err
 }
 
 // readJSON reads one of an outbox's files.
@@ -136,7 +153,7 @@ func readJSON(path string, v any) error {
 		return exit.IO.New("%s has format %d, and this jrnl reads up to %d", path, head.Format, Format).WithHint("upgrade jrnl")
 	}
 	if err = cmp.Or(err, json.Unmarshal(data, v)); err != nil || head.Format < 1 {
-		return exit.Damage.New("%s is damaged", path).WithHint("restore it from a backup; a new outbox would deliver all again, under new keys")
+		return exit.Damage.New("%s is damaged", path).WithHint("restore it from a backup, or delete the outbox and relay again")
 	}
 	return nil
 }
@@ -162,20 +179,28 @@ func (o *Outbox) load() error {
 		}
 	}
 	noted, _ := os.ReadFile(filepath.Join(o.dir, progressFile)) // without it, some entries are sent again
-	var later place
-	if sum, text, _ := bytes.Cut(bytes.TrimSpace(noted), []byte(" ")); string(sum) == journal.Sum(append(slices.Clip(text), o.ID...)) &&
-		json.Unmarshal(text, &later) == nil && later.Ordinal > o.Ordinal {
-		o.place = later
+	var later progress
+	sum, text, _ := bytes.Cut(bytes.TrimSpace(noted), []byte(" "))
+	if string(sum) != journal.Sum(append(slices.Clip(text), o.ID...)) || json.Unmarshal(text, &later) != nil {
+		return nil //nolint:nilerr // a power cut may leave anything there
+	}
+	if o.unanswered = later.Unanswered; later.Ordinal > o.Ordinal {
+		o.place = later.place
 	}
 	return nil
 }
 
+type progress struct {
+	place
+	Unanswered unanswered `json:"unanswered,omitzero"`
+}
+
 // note records the place without syncing it. That is cheap enough to do after each
 // delivery, so that a relay that is killed repeats at most one.
-func (o *Outbox) note(progress *os.File) error {
-	text, err := json.Marshal(o.place)
+func (o *Outbox) note(file *os.File) error {
+	text, err := json.Marshal(progress{o.place, o.unanswered})
 	if err == nil {
-		_, err = progress.WriteAt(fmt.Appendf(nil, "%-1023s\n", journal.Sum(append(text, o.ID...))+" "+string(text)), 0)
+		_, err = file.WriteAt(fmt.Appendf(nil, "%-1023s\n", journal.Sum(append(text, o.ID...))+" "+string(text)), 0)
 	}
 	return err
 }
@@ -185,4 +210,13 @@ func (o *Outbox) save() error { return o.writeJSON(stateFile, o) }
 // lock takes one of the outbox's locks. They stand beside it, so as to outlast its closing.
 func (o *Outbox) lock(name string, wait time.Duration) (func(), error) {
 	return o.disk.Lock(o.dir+"."+name, o.perm, wait)
+}
+
+// explain gives a place that is gone the way out that an outbox has.
+func (o *Outbox) explain(err error) error {
+	if !errors.Is(err, journal.ErrCursorGone) {
+		return err
+	}
+	const hint = "restore the segment; or run jrnl outbox close %s --to %s --discard, and relay again from the start"
+	return exit.Damage.New("%v", err).WithHint(hint, o.journal.Word(), shell.Quote(o.Target))
 }

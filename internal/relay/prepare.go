@@ -2,27 +2,31 @@ package relay
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"net/http"
-	"strconv"
 
 	"jrnl/internal/config"
 	"jrnl/internal/exit"
 	"jrnl/internal/filter"
+	"jrnl/internal/keyset"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 )
 
-// A draft is a write that still lacks its ordinal, which is known only in its turn.
+// A draft is a write that still lacks its position, which is known only in its turn.
 type draft struct {
 	Write
-	nth     int64 // among the block's entries, from 1
-	index   int64 // of its line in the block
-	end     int   // of its line in the block
-	lineSum [8]byte
-	keyAt   int   // where in Body the key goes, or 0
-	err     error // why no request can be made of it
+	tally    journal.Tally // of the block, up to and with its entry
+	index    int64         // of its line in the block
+	end      int           // of its line in the block
+	sum      [8]byte       // for the key, if the entry has none
+	identity keyset.Digest // if it has one
+	keyAt    int           // where in Body the key goes, or 0
+	err      error         // why no request can be made of it
+}
+
+func (d *draft) refusal() *Refusal {
+	return &Refusal{Reason: "refused", Message: d.err.Error(), NeedsNewKey: errors.Is(d.err, errKeyTaken)}
 }
 
 // A preparer turns the entries that an outbox delivers into writes.
@@ -34,10 +38,10 @@ type preparer struct {
 	unrouted map[[2]string]bool
 
 	// Of the block:
-	block   *journal.Block
-	entries int64
-	drafts  []draft
-	bodies  []byte
+	block  *journal.Block
+	tally  journal.Tally
+	drafts []draft
+	bodies []byte
 }
 
 func (o *Outbox) preparers() (func() func(*journal.Block) *preparer, error) {
@@ -47,24 +51,15 @@ func (o *Outbox) preparers() (func() func(*journal.Block) *preparer, error) {
 	}, err
 }
 
-// keySize is the length of a key that is made here: the outbox's id, an ordinal, and a hash of the line.
-const (
-	ordinalDigits = 12
-	keySize       = 16 + 1 + ordinalDigits + 1 + 16
-)
-
-// blankKey is a JSON string that holds room for a key. No line has its NULs.
-var blankKey = []byte(`"` + string(make([]byte, keySize)) + `"`)
-
-// prepareBlock counts only the entries that the cursor will pass, so that ordinals stay true after an error.
+// prepareBlock counts only the entries that the cursor will pass, so that positions stay true after an error.
 func (p *preparer) prepareBlock(b *journal.Block) *preparer {
-	p.block, p.entries, p.drafts = b, 0, p.drafts[:0]
+	p.block, p.tally, p.drafts = b, journal.Tally{}, p.drafts[:0]
 	// The bodies may wait for a batch to fill, so they are not reused.
 	p.bodies = make([]byte, 0, len(p.bodies)+len(p.bodies)/16)
 	for b.Next() {
 		err := p.prepare(b)
 		if err == nil {
-			p.entries++
+			p.tally.Add(&b.Line.Entry)
 		}
 		b.Fail(err)
 	}
@@ -76,7 +71,8 @@ func (p *preparer) prepare(b *journal.Block) error {
 	if ok, err := p.match(b); !ok {
 		return err
 	}
-	d, from := draft{Write: Write{Method: http.MethodPost}, nth: p.entries + 1, index: l.Index, end: l.End()}, len(p.bodies)
+	d, from := draft{Write: Write{Method: http.MethodPost}, tally: p.tally, index: l.Index, end: l.End()}, len(p.bodies)
+	d.tally.Add(&l.Entry)
 	switch route := routeOf(p.outbox.Routes, &l.Entry); {
 	case route != nil && l.Outcome == logentry.Succeeded:
 		d.Write, d.err = route.request(&p.picker, &l.Entry)
@@ -90,8 +86,9 @@ func (p *preparer) prepare(b *journal.Block) error {
 		d.keyAt = bytes.IndexByte(p.bodies[from:], 0)
 	}
 	if d.Body, d.Key = p.bodies[from:], l.IdempotencyKey.String(); d.Key == "" {
-		sum := sha256.Sum256(l.Text)
-		d.lineSum = [8]byte(sum[:])
+		d.sum = p.outbox.sumOf(&l.Entry, l.Text)
+	} else {
+		d.identity = keyset.Identity(&l.Entry)
 	}
 	p.drafts = append(p.drafts, d)
 	return nil
@@ -111,17 +108,4 @@ func (p *preparer) checkSpelling(e *logentry.Entry) error {
 	}
 	p.unrouted[name] = true
 	return nil
-}
-
-// number gives a draft its id and its key.
-func (o *Outbox) number(d *draft, ordinal int64) {
-	var buf [keySize]byte
-	digits := strconv.AppendInt(buf[:0], ordinal, 10)
-	if d.ID = o.ID[:4] + "-" + string(digits); d.Key != "" {
-		return
-	}
-	key := append(append(append(make([]byte, 0, keySize), o.ID...), "-000000000000"[:1+ordinalDigits-len(digits)]...), digits...)
-	if d.Key = string(hex.AppendEncode(append(key, '-'), d.lineSum[:])); d.keyAt > 0 {
-		copy(d.Body[d.keyAt:], d.Key)
-	}
 }

@@ -108,12 +108,14 @@ var payloadRE = regexp.MustCompile(`n\\?":\d+`)
 func (s *stage) run() string {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	s.opts.Now = func() time.Time { return epoch }
+	now := epoch
+	s.opts.Now = func() time.Time { return now }
 	s.opts.Sleep = func(_ context.Context, d time.Duration) error {
 		if d < time.Second { // it has nothing left to do
 			cancel()
 			return ctx.Err()
 		}
+		now = now.Add(d)
 		if s.note(d.String()); s.opts.Client.TokenFile != "" && strings.HasSuffix(strings.Join(s.log, " "), "1s 1s") {
 			check(s.t, os.WriteFile(s.opts.Client.TokenFile, []byte("new\n"), 0o600))
 		}
@@ -142,9 +144,17 @@ func TestTableOfAnswers(t *testing.T) {
 		{[]string{"201", "204"}, "1 sent 2 sent"},
 		{append(repeat("none", 7), "500"), "1 offline 1s /up 2s /up 4s /up 8s /up 16s /up 30s /up 30s /up 1 online sent 2 sent"},
 		{repeat("503", 11), "1 retrying 1s 1 2s 1 4s 1 8s 1 16s 1 32s 1 1m4s 1 2m8s 1 4m16s 1 5m0s 1 5m0s 1 online sent 2 sent"},
-		{[]string{"429 90", "408 " + epoch.Add(time.Hour).Format(http.TimeFormat)}, "1 retrying 1m30s 1 1h0m0s 1 online sent 2 sent"},
+		{[]string{"429 90", "408 " + epoch.Add(time.Hour+90*time.Second).Format(http.TimeFormat)}, "1 retrying 1m30s 1 1h0m0s 1 online sent 2 sent"},
 		{[]string{"409", "412"}, "1 conflict 2 conflict"},
 		{[]string{"422", "413"}, "1 refused 2 refused"},
+		{[]string{"407", "421", "425", "409 7"}, "1 retrying 1s 1 2s 1 4s 1 7s 1 online sent 2 sent"},
+		{[]string{"503", "409"}, "1 retrying 1s 1 online conflict 2 sent"},
+		{[]string{"504", "409", "200", "409"}, "1 retrying 1s 1 2s 1 online sent 2 conflict"},
+		{
+			slices.Concat([]string{"none", "200"}, repeat("409", 10)),
+			"1 offline 1s /up 1 retrying 1s 1 2s 1 4s 1 8s 1 16s 1 32s 1 1m4s 1 2m8s 1 4m16s 1 online conflict 2 sent",
+		},
+		{[]string{"303"}, "1 the target is wrong"},
 		{[]string{"307"}, "1 the target is wrong"},
 		{[]string{"403"}, "1 the target is wrong"},
 		{[]string{"404"}, "1 the target is wrong"},
@@ -185,6 +195,12 @@ func TestVariantsOfTheTable(t *testing.T) {
 	all, listErr := Outboxes(j, durable.Disk{})
 	check(t, err, listErr, all[0].Discard(all[0].ID[:4]+"-1"))
 	expect(s, "12 1 refused 2 retrying 2 online sent")
+
+	// That an answer was lost is remembered from one run to the next.
+	s = newStage(t, 1, "none", "409")
+	s.opts.Follow = false
+	expect(s, "1 offline")
+	expect(s, "1 offline 1 retrying")
 
 	// One pass stops at the first delay, and the next takes up there.
 	s = newStage(t, 2, "200", "503")

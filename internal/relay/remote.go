@@ -35,8 +35,8 @@ func NewRemote(target string, opts ClientOptions) (*Remote, error) {
 	return r, r.copies.clearOthers()
 }
 
-func (r *Remote) urlWith(query url.Values) string {
-	u, all := *r.base, r.base.Query()
+func (c *client) urlWith(query url.Values) string {
+	u, all := *c.base, c.base.Query()
 	maps.Copy(all, query)
 	u.RawQuery = all.Encode()
 	return u.String()
@@ -60,17 +60,11 @@ func (c *client) readError(a *answer, err error) error {
 	return cmp.Or(kind, exit.IO).New("%s answered %s", c.base.Host, a.refusal().Message)
 }
 
-// A stallGuard gives up on a body that stops coming.
-type stallGuard struct {
-	io.Reader
-	timer   *time.Timer
-	timeout time.Duration
-}
+// An answerReader tells an answer that breaks off from damage in it.
+type answerReader struct{ io.Reader }
 
-func (g stallGuard) Read(p []byte) (int, error) {
-	g.timer.Reset(g.timeout)
-	defer g.timer.Stop()
-	n, err := g.Reader.Read(p)
+func (r answerReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = exit.Offline.New("the answer broke off: %w", err)
 	}
@@ -79,21 +73,16 @@ func (g stallGuard) Read(p []byte) (int, error) {
 
 // get gives use the answer to a query, and returns its trailer.
 func (r *Remote) get(ctx context.Context, query url.Values, use func(io.Reader) error) (http.Header, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	response, err := r.do(ctx, http.MethodGet, r.urlWith(query), http.Header{"Accept": {"application/x-ndjson"}}, nil)
 	if err != nil {
 		return nil, r.readError(nil, err)
 	}
 	defer response.Body.Close() //nolint:errcheck // only read
-	guard := stallGuard{response.Body, time.AfterFunc(time.Hour, cancel), cmp.Or(r.Timeout, time.Hour)}
-	defer guard.timer.Stop()
 	if response.StatusCode != http.StatusOK {
-		guard.timer.Reset(guard.timeout)
 		a, _ := r.read(response) // the status says enough
 		return nil, r.readError(a, nil)
 	}
-	err = use(guard)
+	err = use(answerReader{response.Body})
 	return response.Trailer, err
 }
 

@@ -25,14 +25,17 @@ type Spec struct {
 	Method             string `json:"method"`
 	Path               string `json:"path"`
 	UnlessChangedSince string `json:"unlessChangedSince,omitempty"`
+	IfMatch            string `json:"ifMatch,omitempty"`
+	SentOn             int    `json:"sentOn,omitempty"` // a status besides 2xx that means stored
 }
 
 // A Route turns the entries of one action into requests.
 type Route struct {
 	Spec
-	literals []string // one more than fields
-	fields   []filter.Field
-	since    *filter.Field
+	literals   []string // one more than fields
+	fields     []filter.Field
+	since, tag *filter.Field
+	paths      *regexp.Regexp
 }
 
 // LoadRoutes reads a routes file. Any fault is a *rulefile.Error.
@@ -59,15 +62,23 @@ func LoadRoutes(path string) (routes []*Route, err error) {
 }
 
 func readRoute(n config.Node) (*Route, error) {
-	fields, err := n.Fields("action!", "model", "method", "path!", "unlessChangedSince")
-	r := new(Route)
-	for key, value := range map[string]*string{"action": &r.Action, "model": &r.Model, "method": &r.Method, "path": &r.Path, "unlessChangedSince": &r.UnlessChangedSince} {
+	fields, err := n.Fields("action!", "model", "method", "path!", "unlessChangedSince", "ifMatch", "sentOn")
+	r, sentOn := new(Route), ""
+	for key, value := range map[string]*string{
+		"action": &r.Action, "model": &r.Model, "method": &r.Method, "path": &r.Path,
+		"unlessChangedSince": &r.UnlessChangedSince, "ifMatch": &r.IfMatch, "sentOn": &sentOn,
+	} {
 		if err == nil {
 			*value, err = fields[key].Text()
 		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	if sentOn == "303" {
+		r.SentOn = http.StatusSeeOther
+	} else if sentOn != "" {
+		return nil, n.Errorf("sentOn can only be 303")
 	}
 	r.Method = cmp.Or(strings.ToUpper(r.Method), http.MethodPost)
 	if err := r.compile(); err != nil {
@@ -96,12 +107,26 @@ func (r *Route) compile() error {
 		}
 		r.fields = append(r.fields, f)
 	}
-	if r.UnlessChangedSince == "" {
-		return nil
+	var quoted []string
+	for _, literal := range r.literals {
+		quoted = append(quoted, regexp.QuoteMeta(literal))
 	}
-	f, err := routeField(r.UnlessChangedSince)
-	r.since = &f
-	return err
+	r.paths = regexp.MustCompile("^" + strings.Join(quoted, "[^/?]*") + "$")
+	var sinceErr, tagErr error
+	r.since, sinceErr = optionalField(r.UnlessChangedSince)
+	r.tag, tagErr = optionalField(r.IfMatch)
+	return cmp.Or(sinceErr, tagErr)
+}
+
+// makes reports whether w is a request to the route's endpoint.
+func (r *Route) makes(w Write) bool { return r.Method == w.Method && r.paths.MatchString(w.Path) }
+
+func optionalField(text string) (*filter.Field, error) {
+	if text == "" {
+		return nil, nil
+	}
+	f, err := routeField(text)
+	return &f, err
 }
 
 func routeField(text string) (filter.Field, error) {
@@ -152,13 +177,27 @@ func (r *Route) request(picker *filter.Picker, e *logentry.Entry) (w Write, err 
 		if err != nil {
 			return w, err
 		}
-		if w.UnlessChangedSince, err = httpDate(value); err != nil {
-			return w, fmt.Errorf("%s is not a time", r.since.Name)
+		if w.UnlessChangedSince = httpDate(value); w.UnlessChangedSince == "" {
+			return w, fmt.Errorf("%s is not a plausible time", r.since.Name)
+		}
+	}
+	if r.tag != nil {
+		value, err := scalar(picker, r.tag, e)
+		if err != nil {
+			return w, err
+		}
+		if w.IfMatch = value; !tagRE.MatchString(value) {
+			w.IfMatch = `"` + value + `"`
+		}
+		if !tagRE.MatchString(w.IfMatch) {
+			return Write{Method: r.Method}, fmt.Errorf("%s is not an entity tag", r.tag.Name)
 		}
 	}
 	w.Path = path
 	return w, nil
 }
+
+var tagRE = regexp.MustCompile(`^(?:W/)?"[!#-~]*"$`)
 
 func scalar(picker *filter.Picker, f *filter.Field, e *logentry.Entry) (string, error) {
 	values := picker.Pick(f, e)
@@ -168,12 +207,18 @@ func scalar(picker *filter.Picker, f *filter.Field, e *logentry.Entry) (string, 
 	return string(values[0].Text()), nil
 }
 
-func httpDate(value string) (string, error) {
-	t, err := http.ParseTime(value)
+// httpDate returns "" for what is no time at which a record can have been changed, such as a
+// version number. As a precondition that would always fail, or else never.
+func httpDate(value string) string {
+	t, _ := http.ParseTime(value) // else it is zero
 	if n, notNumber := strconv.ParseInt(value, 10, 64); notNumber == nil && n < 1e11 {
-		t, err = time.Unix(n, 0), nil // as milliseconds it would be before 1974
+		t = time.Unix(n, 0) // as milliseconds it would be before 1974
 	} else if ms, _, notTime := filter.ParseTime(value, time.Time{}); notTime == nil && ms > 0 {
-		t, err = time.UnixMilli(ms), nil
+		t = time.UnixMilli(ms)
 	}
-	return t.UTC().Format(http.TimeFormat), err
+	const earliestYear = 1990
+	if t.Year() < earliestYear || t.After(time.Now().AddDate(1, 0, 0)) {
+		return ""
+	}
+	return t.UTC().Format(http.TimeFormat)
 }

@@ -53,8 +53,13 @@ func (o *Outbox) status(ctx context.Context, read journal.ReadOptions, limit int
 	if err != nil && !mustFind {
 		return s, nil
 	} else if err != nil {
+		return nil, o.explain(err)
+	}
+	rescued, err := o.rescued(ctx, v, at)
+	if err != nil {
 		return nil, err
 	}
+	s.Pending += int64(len(rescued))
 	settled := slices.Concat(ids[failed], ids[pending], ids[dropped])
 	return s, o.countWaiting(ctx, s, v.PlanAfter(at).With(journal.ReadOptions{Options: read.Options}), settled, limit)
 }
@@ -76,27 +81,27 @@ func (o *Outbox) countWaiting(ctx context.Context, s *Status, rest journal.Plan,
 			s.Pending++
 		}
 	}
-	ordinal := o.Ordinal
+	passed := o.position
 	for p, err := range journal.Scan(ctx, rest, newWorker) {
 		if err != nil {
 			return err
 		}
 		for i := range p.drafts {
 			d := &p.drafts[i]
-			if o.number(d, ordinal+d.nth); isSettled[d.ID] {
+			if o.number(d, passed.after(d.tally)); isSettled[d.ID] {
 				continue
 			}
 			if s.Pending++; limit > 0 {
 				s.Items, limit = append(s.Items, o.listed(&Item{Write: d.Write, Status: pending})), limit-1
 			}
 		}
-		ordinal += p.entries
+		passed = passed.after(p.tally)
 	}
 	return nil
 }
 
 func (o *Outbox) listed(it *Item) *Item {
-	if it.Format, it.Body = 0, nil; o.Routes == nil {
+	if it.Format, it.Body, it.Unanswered = 0, nil, (unanswered{}); o.Routes == nil {
 		it.Path = o.Target
 		if u, err := parseURL(o.Target); err == nil {
 			it.Path = u.EscapedPath()

@@ -87,7 +87,7 @@ func (r *relay) awaitToken(ctx context.Context, d *delay) error {
 		}
 		// While it is being replaced, the file may be absent or empty.
 		if r.server.readToken() == nil && r.server.Token != refused && r.server.Token != "" {
-			return nil
+			return r.outbox.admit(r.User, r.server.Token)
 		}
 	}
 }

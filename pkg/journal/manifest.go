@@ -107,6 +107,15 @@ type Rewrite struct {
 	Outboxes map[string]int64 `json:"outboxes,omitempty"`
 }
 
+// ID tells a rewrite from the journal's others.
+func (r Rewrite) ID() string {
+	text := r.At.UTC().Format(time.RFC3339Nano)
+	for _, result := range r.Results {
+		text += result.SHA256
+	}
+	return Sum([]byte(text))[:16]
+}
+
 // Head returns the last link of the chain, which stands for every segment listed.
 func (m *Manifest) Head() string {
 	if len(m.Segments) == 0 {
