@@ -66,7 +66,7 @@ func frameAt(b Blob, offset, limit int64) (f frame, ok bool) {
 // A salvager reads a compressed blob one frame at a time, and gives nothing of a
 // frame until all of it has passed its checksum. Past a bad one it goes on at the
 // next that is sound. Only a last frame that is merely cut short is read unproven.
-// A gzip member counts as a frame, and so does a whole xz or bzip2 file.
+// A gzip member counts as a frame, and so does an xz or bzip2 stream.
 type salvager struct {
 	blob        Blob
 	compression Compression
@@ -127,27 +127,77 @@ func (s *salvager) openFrame() error {
 // try decompresses the frame at that offset, and returns where it ends.
 func (s *salvager) try(from int64) (end int64, isCut bool, err error) {
 	end = s.blob.Size()
-	if s.compression == Zstd {
+	switch s.compression {
+	case Zstd:
 		if f, ok := frameAt(s.blob, from, unknownSize); ok {
 			end = f.End()
 		}
+	case XZ, Bzip2:
+		if end, err = s.findStart(from + 1); err != nil {
+			return 0, false, err
+		}
 	}
-	d := decompress(io.NewSectionReader(s.blob, from, end-from), s.compression)
+	stop, isCut, err := s.test(from, end)
+	isCut = isCut && end == s.blob.Size()
+	if s.compression == Gzip {
+		return stop, isCut, err
+	}
+	// The stream may be sound, and only the header of the next one damaged.
+	for _, n := range headerReads[s.compression] {
+		if err != nil && stop-n > from {
+			if _, _, err := s.test(from, stop-n); err == nil {
+				return stop - n, false, nil
+			}
+		}
+	}
+	return end, isCut, err
+}
+
+// headerReads has how many bytes of a stream's header its decoder may have read when it rejects that.
+var headerReads = map[Compression][]int64{XZ: {12}, Bzip2: {2, 3, 4, 10}}
+
+// test decompresses some stored bytes, and returns where it has stopped.
+func (s *salvager) test(from, to int64) (stop int64, isCut bool, err error) {
+	d := decompress(io.NewSectionReader(s.blob, from, to-from), s.compression)
 	d.oneMember = true
 	defer d.Close() //nolint:errcheck // only read
 	_, err = io.Copy(io.Discard, d)
-	if s.compression == Gzip {
-		end = from + d.used()
-	}
-	return end, d.isCut, err
+	return from + d.used(), d.isCut, err
 }
 
 // findSound returns the first offset from there on at which a sound frame starts,
 // or else the blob's size.
 func (s *salvager) findSound(from int64) (int64, error) {
-	magic := map[Compression][]byte{Zstd: []byte("\x28\xb5\x2f\xfd"), Gzip: []byte("\x1f\x8b\x08")}[s.compression]
-	buf := make([]byte, 64<<10)
-	for magic != nil && from+int64(len(magic)) <= s.blob.Size() {
+	for {
+		start, err := s.findStart(from)
+		if err != nil || start == s.blob.Size() {
+			return start, err
+		}
+		_, _, err = s.try(start)
+		if _, isBad := errors.AsType[*logentry.Damage](err); !isBad {
+			return start, err
+		}
+		from = start + 1
+	}
+}
+
+// frameStarts has how a frame begins, as the bytes at an offset in it. Those of xz
+// and bzip2 are too long to occur by chance, so they also tell where the one before ends.
+var frameStarts = map[Compression]struct {
+	offset int64
+	magic  string
+}{
+	Zstd:  {0, "\x28\xb5\x2f\xfd"},
+	Gzip:  {0, "\x1f\x8b\x08"},
+	XZ:    {0, "\xfd7zXZ\x00\x00"},
+	Bzip2: {4, "1AY&SY"}, // of the first block
+}
+
+// findStart returns the first offset from there on at which a frame seems to start, or else the blob's size.
+func (s *salvager) findStart(from int64) (int64, error) {
+	start := frameStarts[s.compression]
+	magic, buf := []byte(start.magic), make([]byte, 64<<10)
+	for from += start.offset; len(magic) > 0 && from+int64(len(magic)) <= s.blob.Size(); {
 		n, err := s.blob.ReadAt(buf, from)
 		if n < len(magic) || err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
@@ -157,12 +207,16 @@ func (s *salvager) findSound(from int64) (int64, error) {
 			from += int64(n - len(magic) + 1)
 			continue
 		}
-		from += int64(i)
-		_, _, err = s.try(from)
-		if _, isBad := errors.AsType[*logentry.Damage](err); !isBad {
-			return from, err
+		if from += int64(i); s.compression != Bzip2 || s.hasAt(from-start.offset, "BZh") {
+			return from - start.offset, nil
 		}
-		from++
+		from++ // a later block of the same stream
 	}
 	return s.blob.Size(), nil
+}
+
+func (s *salvager) hasAt(offset int64, text string) bool {
+	buf := make([]byte, len(text))
+	n, _ := s.blob.ReadAt(buf, offset) // what cannot be read is no match
+	return string(buf[:n]) == text
 }
