@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"jrnl/internal/keep"
@@ -26,7 +28,18 @@ Only listed segments are ever compressed or pruned.`,
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		how.Compress, how.IsArchive, how.Confirm = c.compression(), c.yes, c.confirm
 		c.yes = c.yes || c.find.AsNamed
-		return c.each(args, "sealing", func(v *journal.View) error { return c.keeper.Seal(a.ctx, v, how) })
+		seal := func(v *journal.View) error { return c.keeper.Seal(a.ctx, v, how) }
+		err := c.each(args, "sealing", seal)
+		if len(args) == 0 || !errors.Is(err, journal.ErrNoJournal) {
+			return err
+		}
+		// An earlier run may have been killed after it had compressed the file.
+		v := journal.OpenListed(a.ctx, args[0], c.find)
+		if v == nil {
+			return err
+		}
+		c.prepare("sealing", 0)
+		return c.reportSteps(seal(v))
 	}
 	return cmd
 }

@@ -55,8 +55,8 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 			}
 		}
 		for _, j := range h {
-			if late := j.LateStart(a.ctx); late != nil {
-				a.Notef("%v", late)
+			for _, gap := range j.Gaps(a.ctx) {
+				a.Notef("%v", gap)
 			}
 		}
 		opts.Read, opts.MaxFindings = in.options("verifying", h.Size()), int(maxFindings)

@@ -79,12 +79,10 @@ func (s *session) isWholeCopy(path string, seg *journal.Segment) bool {
 	return holds
 }
 
-// fromManifest returns a path as a row has it.
+// fromManifest returns a path as a row has it: the same by whichever links the journal is reached.
 func (s *session) fromManifest(path string) (string, error) {
-	dir, err1 := filepath.Abs(s.v.Dir)
-	abs, err2 := filepath.Abs(path)
-	file, err3 := filepath.Rel(dir, abs)
-	return filepath.ToSlash(file), cmp.Or(err1, err2, err3)
+	file, err := filepath.Rel(realPath(s.v.Dir), filepath.Join(realDir(path), filepath.Base(path)))
+	return filepath.ToSlash(file), err
 }
 
 // readIn fills in a row's content and hashes. With a compression, it stages a copy.

@@ -1,6 +1,7 @@
 package keep
 
 import (
+	"os"
 	"path/filepath"
 
 	"jrnl/internal/exit"
@@ -27,14 +28,22 @@ func (s *session) checkInside(seg *journal.Segment) error {
 		WithHint("if no other journal needs it, add --archive %s", shell.Path(filepath.Dir(path)))
 }
 
+// realPath returns an absolute path without links, as far as they can be followed.
 func realPath(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
+	// filepath.Abs would take .. from the links by which the shell has come here.
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		path = here + string(filepath.Separator) + path
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+		return resolved
 	}
-	return path
+	return filepath.Clean(path)
+}
+
+// realDir returns the realPath of the directory in which a file is, or would be made.
+func realDir(path string) string {
+	dir, _ := filepath.Split(path)
+	return realPath(dir)
 }
 
 func isUnder(path, dir string) bool {

@@ -3,6 +3,7 @@ package keep
 import (
 	"cmp"
 	"context"
+	"os"
 
 	"jrnl/internal/guard"
 	"jrnl/pkg/journal"
@@ -66,4 +67,27 @@ func mendStep(m journal.Mend) Step {
 		return Step{Action: "terminate", Path: m.Path}
 	}
 	return Step{Action: "cut", Path: m.Path, To: m.SavedAs, Offset: m.Offset, Bytes: m.Cut}
+}
+
+// CheckRescued refuses to install a copy while the application writes to a stray, unless the
+// copy is a repair that has all of that file's entries.
+func CheckRescued(rewritten, v *journal.View) error {
+	rewrites, installed := rewritten.Rewrites(), len(v.Rewrites())
+	if len(rewrites) <= installed { // there is nothing to install, or only an install to finish
+		return nil
+	}
+	if strays := v.Strays(); len(strays) > 0 && rewrites[installed].StrayBytes != StrayBytes(strays) {
+		return strays[0].Finding
+	}
+	return nil
+}
+
+// StrayBytes returns how much has been written to some strays.
+func StrayBytes(strays []journal.Stray) (size int64) {
+	for _, stray := range strays {
+		if info, err := os.Stat(stray.File); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }

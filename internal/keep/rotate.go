@@ -39,8 +39,8 @@ func (k *Keeper) Rotate(ctx context.Context, v *journal.View, r Rotation) error 
 		if err := s.v.BadManifest(); err != nil {
 			return err
 		}
-		if lost := s.v.DeletedWriters(); len(lost) > 0 {
-			return lost[0]
+		if err := s.v.CheckStrays(); err != nil {
+			return err
 		}
 		if sameName(r.To, s.v.NextSealedPath()) {
 			r.To = ""
@@ -123,10 +123,10 @@ func (s *session) rename(r Rotation) (renamed bool, err error) {
 	if !s.isDue(r, active) {
 		return false, nil
 	}
-	if err := s.checkTarget(r.To); err != nil {
+	if err := s.checkTarget(sealed, r.To); err != nil {
 		return false, err
 	}
-	if target, err := os.Readlink(active.Path); err == nil {
+	if target, err := filepath.EvalSymlinks(active.Path); err == nil && isLink(active.Path) {
 		return false, exit.Usage.New("%s is a link, and renaming it would leave the file as it is", active.Path).
 			WithHint("rotate %s", shell.Path(target))
 	}
@@ -177,10 +177,8 @@ func (s *session) mayRename(f *guard.File, r Rotation) error {
 // checkSealable reads the active file as sealing will, less a torn tail. A file that
 // is renamed and then cannot be sealed would be left unlisted, and block pruning.
 func (s *session) checkSealable(active *journal.Segment, f *guard.File) error {
-	for _, finding := range s.v.Findings {
-		if finding.Path == active.Path && (active.IsCopy || finding.Severity == journal.SeverityError) {
-			return finding
-		}
+	if err := s.v.CheckActive(); err != nil {
+		return err
 	}
 	read := s.Read
 	read.OnDamage = journal.StopAtBlemish
@@ -207,8 +205,8 @@ func (s *session) checkSealable(active *journal.Segment, f *guard.File) error {
 	return nil
 }
 
-// checkTarget finds out, before anything is changed, whether a segment could be moved there.
-func (s *session) checkTarget(to string) error {
+// checkTarget finds out, before anything is changed, whether a numbered segment could be moved there.
+func (s *session) checkTarget(from, to string) error {
 	if to == "" {
 		return nil
 	}
@@ -217,8 +215,13 @@ func (s *session) checkTarget(to string) error {
 			return exit.Exists.New("%s already exists", to+c.Ext()).WithHint("jrnl never replaces a file; choose another name")
 		}
 	}
+	number := discover.OwnNumber(s.v.Name, filepath.Base(to))
+	if number > 0 && number != discover.OwnNumber(s.v.Name, filepath.Base(from)) {
+		return exit.Usage.New("%s would break the numbering, in which this segment is %s", to, filepath.Base(from)).
+			WithHint("leave out --to, or choose a name without such a number")
+	}
 	here, err1 := os.Stat(s.v.Dir)
-	there, err2 := os.Stat(filepath.Dir(to))
+	there, err2 := os.Stat(realDir(to))
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
@@ -270,7 +273,7 @@ func (s *session) checkReleased() error {
 
 // sealAs lists a segment under another name, and moves it there.
 func (s *session) sealAs(seg *journal.Segment, r Rotation) error {
-	if err := s.checkTarget(r.To); err != nil {
+	if err := s.checkTarget(seg.Path, r.To); err != nil {
 		return err
 	}
 	return s.seal(func(other *journal.Segment) bool { return other == seg }, r.Compress, r.To)

@@ -76,6 +76,9 @@ func (k *Keeper) Undo(ctx context.Context, v *journal.View) error {
 		if err != nil || s.finished != nil && s.finished.Undo {
 			return err
 		}
+		if err := s.v.CheckStrays(); err != nil { // whose entries the install may have rescued
+			return err
+		}
 		kept, n := Originals(s.v), -1
 		for i, r := range m.Rewrites {
 			if slices.Contains(kept, s.v.StatePath(originalsOf(r))) {

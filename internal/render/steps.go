@@ -84,7 +84,7 @@ func (p *Page) Repaired(r *rewrite.Repair, source string) {
 		if !r.IsLostExact {
 			lost = "at least " + lost
 		}
-		p.Line(In(&p.Bad, "lost %s", lost), Plain("in bad frames or missing segments"))
+		p.Line(In(&p.Bad, "lost %s", lost), Plain("in bad frames, or in changed or missing segments"))
 	}
 	p.Copy(r.Copy, source)
 }

@@ -62,7 +62,8 @@ func (j Job) begin(ctx context.Context, record journal.Rewrite, onDamage journal
 		return nil, err
 	}
 	r := &rewriting{Job: j, ctx: ctx, read: j.Read, record: record, rows: map[*journal.Segment]*journal.Row{}}
-	r.read.OnDamage, r.record.At, r.record.Partial = onDamage, time.Now().UTC(), j.View.Omitted > 0
+	r.read.OnDamage, r.record.At = onDamage, time.Now().UTC()
+	r.record.Partial = j.View.Omitted > 0 || !j.View.IsAccounted()
 	if err := r.findSources(); err != nil {
 		return nil, err
 	}
@@ -101,6 +102,9 @@ func (r *rewriting) findSources() error {
 	listing.Need, listing.Partial = journal.Accounted, r.Read.Need == journal.Readable || r.Read.Partial
 	if err := listing.Judge(r.ctx); err != nil {
 		return err
+	}
+	if r.read.OnDamage != journal.Salvage && v.CheckStrays() != nil { // only a repair rescues them
+		r.record.Partial = true
 	}
 	names := map[string]bool{}
 	for _, seg := range r.sources {
@@ -172,7 +176,11 @@ func (r *rewriting) endSegment(seg *journal.Segment) (journal.Content, error) {
 		return result, err
 	}
 	name, source := seg.FileName(), r.current.Source
-	r.record.Sources = append(r.record.Sources, &journal.Row{File: name, Content: source})
+	read := &journal.Row{File: name, Content: source}
+	if seg.Row != nil && seg.Row.StartSHA256 != source.StartSHA256 {
+		read.ListedStartSHA256 = seg.Row.StartSHA256
+	}
+	r.record.Sources = append(r.record.Sources, read)
 	r.record.Results = append(r.record.Results, &journal.Row{File: name, Content: result})
 	r.copy.Entries, r.copy.Written = r.copy.Entries+source.Entries, r.copy.Written+result.Entries
 	if seg.Sealed {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"jrnl/internal/exit"
+	"jrnl/internal/keep"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
@@ -19,7 +20,7 @@ type Repair struct {
 	Rescued  int64 `json:"rescued"`  // records taken out of damaged lines or deleted files
 	SetAside int64 `json:"setAside"` // lines and frames of which something was left out
 	Newer    int64 `json:"newer"`    // lines of a newer version, copied as they are
-	// Lost counts the entries of bad frames and missing segments, as the manifest or
+	// Lost counts the entries of bad frames and of changed or missing segments, as the manifest or
 	// seq shows them. Where neither does, it counts one, and IsLostExact is false.
 	Lost        int64 `json:"lost"`
 	IsLostExact bool  `json:"lostIsExact"`
@@ -32,7 +33,9 @@ func RepairTo(ctx context.Context, job Job) (*Repair, error) {
 		return nil, err
 	}
 	defer r.end()
-	repair := &repairing{rewriting: r, Repair: Repair{IsLostExact: true}, rescue: newRescue(job.View)}
+	strays := job.View.Strays()
+	r.record.StrayBytes = keep.StrayBytes(strays)
+	repair := &repairing{rewriting: r, Repair: Repair{IsLostExact: true}, rescue: newRescue(strays)}
 	for _, seg := range r.sources {
 		if err := repair.segment(seg); err != nil {
 			return nil, err
@@ -45,21 +48,21 @@ func RepairTo(ctx context.Context, job Job) (*Repair, error) {
 type repairing struct {
 	*rewriting
 	Repair
-	rescue *rescue        // nil unless a process writes to a deleted file
+	rescue *rescue        // nil unless a process writes to a stray
 	split  *journal.Split // the record that ends in the first line of the segment at hand
 
 	// Of the segment at hand:
-	hasLines, hasBadFrames bool
-	lastSeq                uint64
-	isAfterBadFrames       bool
-	lostBySeq              int64
-	edits                  journal.Edits
-	edited                 int64 // how much of the source they cover
+	hasLines         bool
+	lastSeq          uint64
+	isAfterBadFrames bool
+	lostBySeq        int64
+	edits            journal.Edits
+	edited           int64 // how much of the source they cover
 }
 
 func (r *repairing) segment(seg *journal.Segment) error {
 	rejoined, isUnvouched := r.split, seg.Missing
-	r.split, r.hasLines, r.hasBadFrames, r.lostBySeq = seg.SplitRecord(r.ctx), false, false, 0
+	r.split, r.hasLines, r.lostBySeq = seg.SplitRecord(r.ctx), false, 0
 	r.edits, r.edited = nil, 0
 	r.read.Report = func(f *journal.Finding) {
 		if isUnvouched = true; r.Read.Report != nil {
@@ -82,6 +85,9 @@ func (r *repairing) segment(seg *journal.Segment) error {
 		if r.Rescued += rescued; err != nil {
 			return err
 		}
+		// So that a cursor at the source's end stays before them.
+		end := r.current.Source.Bytes
+		r.edits.Add(journal.Edit{From: end, To: end, Bytes: r.rescue.added})
 	}
 	result, err := r.endSegment(seg)
 	if err != nil {
@@ -102,7 +108,7 @@ func (r *repairing) segment(seg *journal.Segment) error {
 
 func (r *repairing) countLost(seg *journal.Segment, result journal.Content) {
 	switch {
-	case seg.Row != nil && (r.hasBadFrames || seg.Missing):
+	case seg.Row != nil:
 		r.Lost += max(0, seg.Row.Entries-result.Entries)
 	case r.isAfterBadFrames: // and no entry follows, whose seq would tell
 		r.Lost, r.IsLostExact = r.Lost+r.lostBySeq+1, false
@@ -130,7 +136,7 @@ func (r *repairing) take(s *salvager, b *journal.Block) error {
 		r.lastSeq = s.lastSeq
 	}
 	if b.Unread != nil && b.Unread.Code == segment.BadCompression {
-		r.hasBadFrames, r.isAfterBadFrames = true, true
+		r.isAfterBadFrames = true
 	}
 	for _, l := range s.rejects {
 		r.SetAside++

@@ -11,21 +11,22 @@ import (
 	"jrnl/pkg/logentry"
 )
 
-// A rescue brings back the entries that a process has written to a deleted file.
+// A rescue brings back the entries that a process has written to a journal.Stray.
 type rescue struct {
-	paths []string   // in /proc
-	has   keyset.Set // the entries of the journal
+	strays []journal.Stray
+	has    keyset.Set // the entries of the journal
+	added  int64      // bytes
 }
 
 // newRescue returns nil if there is no such file.
-func newRescue(v *journal.View) *rescue {
-	if paths := v.DeletedFiles(); len(paths) > 0 {
-		return &rescue{paths: paths}
+func newRescue(strays []journal.Stray) *rescue {
+	if len(strays) > 0 {
+		return &rescue{strays: strays}
 	}
 	return nil
 }
 
-// identity knows an entry again after the edit that deleted its file.
+// identity knows an entry again after the edit that replaced its file.
 func identity(e *logentry.Entry) keyset.Hash {
 	var key [16]byte
 	binary.BigEndian.PutUint64(key[:], e.Seq)
@@ -42,12 +43,12 @@ func (r *rescue) saw(entries []keyset.Hash) {
 	}
 }
 
-// addTo appends each deleted file's entries from after the last one that the journal
+// addTo appends each stray's entries from after the last one that the journal
 // has. Any that it lacks before that one were taken out on purpose.
 func (r *rescue) addTo(ctx context.Context, c *copier.Copy) (rescued int64, _ error) {
-	for _, path := range r.paths {
+	for _, stray := range r.strays {
 		var from int64
-		err := eachEntry(ctx, path, c.Read, func(l *journal.Line) error {
+		err := eachEntry(ctx, stray.File, c.Read, func(l *journal.Line) error {
 			if r.has.Has(identity(&l.Entry)) {
 				from = l.Position.Offset + 1
 			}
@@ -60,10 +61,10 @@ func (r *rescue) addTo(ctx context.Context, c *copier.Copy) (rescued int64, _ er
 		var tally journal.Tally
 		flush := func() error {
 			defer func() { lines, tally = lines[:0], journal.Tally{} }()
-			rescued += tally.Entries
+			rescued, r.added = rescued+tally.Entries, r.added+int64(len(lines))
 			return c.Add(lines, tally)
 		}
-		err = eachEntry(ctx, path, c.Read, func(l *journal.Line) error {
+		err = eachEntry(ctx, stray.File, c.Read, func(l *journal.Line) error {
 			if l.Position.Offset >= from {
 				lines = append(append(lines, l.Text...), '\n')
 				tally.Add(&l.Entry)

@@ -54,9 +54,6 @@ func Run(ctx context.Context, sel journal.Selection, opts Options) (*Report, err
 		byPath: map[string]*Segment{}, reported: map[place]bool{}, contents: map[*journal.Segment]journal.Content{},
 	}
 	for _, view := range sel {
-		for _, f := range view.DeletedWriters() {
-			v.addFinding(f)
-		}
 		for _, pruned := range view.Pruned() {
 			r.Pruned += pruned.Entries
 		}

@@ -12,3 +12,9 @@ func Names(*os.File) []string { return nil }
 
 // Deleted returns the deleted files that are still written. This system does not tell.
 func Deleted() []Handle { return nil }
+
+// Appending returns the handles that append to a file. This system does not tell.
+func Appending(string) []Handle { return nil }
+
+// Forget has nothing to forget on this system.
+func Forget() {}

@@ -32,6 +32,28 @@ func Deleted() (deleted []Handle) {
 	return deleted
 }
 
+// Appending returns the handles that had the file at a resolved path open for appending a moment ago.
+func Appending(path string) (appending []Handle) {
+	for _, h := range recentHandles() {
+		if h.Path != path {
+			continue
+		}
+		var position, flags int64
+		info, _ := os.ReadFile(strings.Replace(h.Link, "/fd/", "/fdinfo/", 1)) // it may be closed by now
+		if _, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags); err == nil && flags&unix.O_APPEND != 0 {
+			appending = append(appending, h)
+		}
+	}
+	return appending
+}
+
+// Forget makes the next answer a fresh one.
+func Forget() {
+	recent.Lock()
+	defer recent.Unlock()
+	recent.at = time.Time{}
+}
+
 // ask goes by a lease. Without one, /proc can show a writer, but not that there is none.
 func ask(f *os.File, list func() []Handle) Answer {
 	answer := byLease(f)

@@ -67,7 +67,7 @@ func (v *View) carry(c Cursor, rewrite Rewrite) (_ Cursor, ok bool) {
 	if len(result.Edits) > 0 {
 		c, ok = result.Edits.carry(c)
 	} else {
-		c, ok = Cursor{Offset: result.Bytes, After: c.After}, isAtEnd(source)
+		c, ok = Cursor{Offset: result.Bytes, After: c.After, Trail: c.Trail}, isAtEnd(source)
 	}
 	if c.Start = result.StartSHA256; c.Offset == 0 {
 		return v.cursorBefore(result), ok
@@ -98,7 +98,8 @@ func (v *View) cursorBefore(result *Row) Cursor {
 }
 
 // Locate finds a cursor's place, also if its segment has since been repaired, or was
-// read to its end and then rewritten. The error is ErrCursorGone if there is none.
+// read to its end and then rewritten. The error is ErrCursorGone if there is none, and
+// ErrIncomplete if a segment has since turned up before it.
 func (v *View) Locate(ctx context.Context, c Cursor) (Place, error) {
 	rewrites := v.Rewrites()
 	// Nothing says how many rewrites the cursor is older than, so the fewest are tried first.
@@ -115,7 +116,7 @@ func (v *View) Locate(ctx context.Context, c Cursor) (Place, error) {
 			return Place{}, err
 		}
 		if found {
-			return place, nil
+			return v.checkTrail(c, place)
 		}
 	}
 	return Place{}, newError(ErrCursorGone, "%s: %v: its segment was deleted, cut or rewritten", v.Path(), ErrCursorGone).

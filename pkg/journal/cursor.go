@@ -25,6 +25,8 @@ type Cursor struct {
 	BeforeBytes int64  `json:"beforeBytes"`
 	// After names the segment before this one, to tell apart two that begin alike.
 	After string `json:"after,omitempty"`
+	// Trail knows the last segments that were passed, by content. Without it, one that arrives late goes unnoticed.
+	Trail string `json:"trail,omitempty"`
 }
 
 const maxBefore = 4096
@@ -38,7 +40,10 @@ func (b *Block) CursorAfter(index int64, end int) Cursor {
 }
 
 func (s *Segment) cursorAt(offset, lines int64, before []byte) Cursor {
-	return Cursor{s.start(), offset, lines, Sum(before), int64(len(before)), s.View.nameBefore(s.index)}
+	return Cursor{
+		Start: s.start(), Offset: offset, Line: lines, Before: Sum(before), BeforeBytes: int64(len(before)),
+		After: s.View.nameBefore(s.index), Trail: s.View.trail().of(s.index, s.start()),
+	}
 }
 
 // cursorFor reads what a cursor at that offset has to know.

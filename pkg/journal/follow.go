@@ -40,7 +40,8 @@ func (v *View) Follow(ctx context.Context, q Query, after Cursor) iter.Seq2[*Lin
 }
 
 // A Follower reads a journal as it grows and rotates, each whole line once. It finds
-// every segment that has appeared since its place, or fails.
+// every segment that has appeared since its place, or fails. It gives nothing of a segment
+// until that has passed its checksums.
 type Follower struct {
 	ReadOptions
 	// Durable syncs each file before it is read, and leaves out a Writer's batch
@@ -59,6 +60,9 @@ type Follower struct {
 	heldIsLive bool
 	hasListed  bool
 	quiet      quiet
+	// lookedAt was the active file at the last look for strays.
+	lookedAt  os.FileInfo
+	hasLooked bool
 }
 
 // NewFollower returns a Follower that starts after c. The caller closes it.
@@ -109,8 +113,9 @@ func Poll[T any](ctx context.Context, f *Follower, newWorker func() func(*Block)
 	return func(yield func(T, error) bool) {
 		errStopped := errors.New("the loop has ended")
 		read := func(r Range) error {
-			isStopped := false
-			err := scan(ctx, Plan{ReadOptions: f.ReadOptions, Ranges: []Range{r}}, newWorker, func(b *Block, result T) bool {
+			plan, isStopped := Plan{ReadOptions: f.ReadOptions, Ranges: []Range{r}}, false
+			plan.CheckFirst = true // the cursor must not pass what then fails its checksum
+			err := scan(ctx, plan, newWorker, func(b *Block, result T) bool {
 				if bytes, lines := b.passed(); bytes > 0 {
 					f.cursor, f.inHeld = b.CursorAfter(lines-1, bytes), true
 				}
@@ -132,7 +137,13 @@ func Poll[T any](ctx context.Context, f *Follower, newWorker func() func(*Block)
 // poll tries again where what it met may be another tool's rotation, half done.
 func (f *Follower) poll(ctx context.Context, read func(Range) error) error {
 	for try := 0; ; try++ {
-		err := f.pollOnce(ctx, read)
+		active, _ := os.Stat(cmp.Or(f.view.Link, f.view.Active)) // absent in the middle of a rotation
+		err := f.pollOnce(ctx, active, read)
+		// Only now, so that what the journal does have is delivered. A stray is also the likelier
+		// cause of a listing that was refused.
+		if _, isRefused := errors.AsType[unsettled](err); err == nil || isRefused {
+			err = cmp.Or(f.checkStrays(active), err)
+		}
 		if err != nil {
 			f.quiet, f.heldRead = quiet{}, fileKey{}
 		}
@@ -152,9 +163,7 @@ type unsettled struct{ error }
 
 func (u unsettled) Unwrap() error { return u.error }
 
-func (f *Follower) pollOnce(ctx context.Context, read func(Range) error) error {
-	path := cmp.Or(f.view.Link, f.view.Active)
-	now, _ := os.Stat(path) // absent in the middle of a rotation
+func (f *Follower) pollOnce(ctx context.Context, now os.FileInfo, read func(Range) error) error {
 	isActive := f.inHeld && f.held.is(now)
 	if isActive && f.heldRead == (fileKey{now.Size(), now.ModTime().UnixNano()}) {
 		return nil
@@ -177,6 +186,7 @@ func (f *Follower) pollOnce(ctx context.Context, read func(Range) error) error {
 	if err != nil {
 		return err
 	}
+	f.view.trail().inherit(f.cursor)
 	for i, r := range plan.Ranges {
 		if err := f.hold(ctx, r); err != nil {
 			return err

@@ -62,6 +62,8 @@ type Row struct {
 	Chain       string    `json:"chain,omitempty"`
 	// Supersedes is set while the segment is staged in place of a file.
 	Supersedes *FormerFile `json:"supersedes,omitempty"`
+	// ListedStartSHA256, in the source of a repair, is the start that it had before it was changed.
+	ListedStartSHA256 string `json:"listedStartSha256,omitempty"`
 	// Edits, in the result of a repair, are where it differs from its source.
 	Edits Edits `json:"edits,omitempty"`
 }
@@ -93,11 +95,13 @@ type Rewrite struct {
 	WithActive bool `json:"withActive,omitempty"`
 
 	// What the copy lacks until it is installed: the entries of the source's active
-	// file, and segments that were not named.
+	// file, and files that were not named or not read.
 	EntriesLeft int64 `json:"entriesLeft,omitempty"`
 	Partial     bool  `json:"partial,omitempty"`
 	// LinesLost counts damaged lines, and missing segments, that a repair left out.
 	LinesLost int64 `json:"linesLost,omitempty"`
+	// StrayBytes is the size of the strays from which a repair has rescued entries.
+	StrayBytes int64 `json:"strayBytes,omitempty"`
 
 	// ShiftsKeys is set if entries were added, dropped, moved or renamed, so that a new
 	// outbox would give some another key than they had. That matters if AfterRelay is set.

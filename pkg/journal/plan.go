@@ -127,7 +127,11 @@ func (p Plan) unchecked() Plan {
 
 // Admit returns the error with which the journals' listings alone would end a scan of p.
 func (p Plan) Admit(ctx context.Context) error {
-	for _, f := range p.listed(ctx, true) {
+	return p.firstRefusal(p.listed(ctx, true))
+}
+
+func (p Plan) firstRefusal(findings []*Finding) error {
+	for _, f := range findings {
 		if err := p.refusal(f); err != nil {
 			return err
 		}
@@ -135,12 +139,14 @@ func (p Plan) Admit(ctx context.Context) error {
 	return nil
 }
 
-// Judge is Admit, and then reports the findings that p survives, for a job that goes on to read its segments one by one.
+// Judge is Admit with a look for strays, and then reports the findings that p survives.
+// It is for a job that goes on to read its segments one by one.
 func (p Plan) Judge(ctx context.Context) error {
-	if err := p.Admit(ctx); err != nil {
+	findings := p.withStrays(p.listed(ctx, true))
+	if err := p.firstRefusal(findings); err != nil {
 		return err
 	}
-	for _, f := range p.listed(ctx, true) {
+	for _, f := range findings {
 		if p.Report != nil {
 			p.Report(f)
 		}
@@ -153,7 +159,7 @@ func (p Plan) listed(ctx context.Context, withSegments bool) (findings []*Findin
 	for _, v := range p.views {
 		findings = append(findings, v.Findings...)
 		if p.Need == Whole {
-			findings = slices.Concat(findings, v.Gaps(ctx), v.DeletedWriters())
+			findings = append(findings, v.Gaps(ctx)...)
 		}
 	}
 	for _, r := range p.Ranges {

@@ -49,7 +49,7 @@ type Need int
 const (
 	// Readable takes what can be found.
 	Readable Need = iota
-	// Accounted refuses a file that may hold entries and is not read, and an order that is in doubt.
+	// Accounted refuses a file that may hold entries and is not read, a Stray, and an order that is in doubt.
 	Accounted
 	// Whole also refuses every known gap.
 	Whole
@@ -91,6 +91,8 @@ func (o *ReadOptions) refusal(f *Finding) error {
 		return f
 	case o.Partial:
 		return nil
+	case f.Code == WriterOnDeletedFile:
+		return f
 	case f.Code == UnknownFile:
 		return newError(ErrIncomplete, "%v", f).withHint("%s; --partial goes on without it", f.Hint)
 	}

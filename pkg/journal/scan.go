@@ -79,11 +79,11 @@ type reading struct {
 
 func (r *reading) judgeListings() error {
 	if r.Need == Whole {
-		if err := r.Admit(r.ctx); err != nil {
+		if err := r.firstRefusal(r.withStrays(r.listed(r.ctx, true))); err != nil {
 			return err
 		}
 	}
-	for _, f := range r.listed(r.ctx, false) {
+	for _, f := range r.withStrays(r.listed(r.ctx, false)) {
 		if err := r.judge(f); err != nil {
 			return err
 		}

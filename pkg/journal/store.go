@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"jrnl/internal/durable"
 	"jrnl/internal/guard"
@@ -32,7 +33,22 @@ func (d Dir) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(d.Path, filepath.FromSlash(name))
+	asSpelled := filepath.Join(d.Path, filepath.FromSlash(name))
+	if !strings.HasPrefix(name, "../") {
+		return asSpelled
+	}
+	// If the directory is a link, .. is the parent of its target. Older rows mean the link's own.
+	dir, err := filepath.EvalSymlinks(d.Path)
+	resolved := filepath.Join(dir, filepath.FromSlash(name))
+	if err != nil || resolved == asSpelled || !isStored(resolved) && isStored(asSpelled) {
+		return asSpelled
+	}
+	return resolved
+}
+
+func isStored(plain string) bool {
+	paths, _ := storedAs(plain) // reading it meets the same error
+	return len(paths) > 0
 }
 
 // Open opens a file.

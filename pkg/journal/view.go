@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"jrnl/internal/discover"
 	"jrnl/internal/durable"
@@ -55,6 +56,8 @@ type View struct {
 	files        []string        // the names of all that have to do with it
 	isCrowded    bool            // its directory has many other files
 	manifestInfo fs.FileInfo
+	tracing      sync.Once
+	traced       trail
 }
 
 // Open lists the one journal that path names: a directory, an active file or a segment.
@@ -64,6 +67,21 @@ func Open(ctx context.Context, path string, opts Options) (*View, error) {
 		return nil, err
 	}
 	return found.One()
+}
+
+// OpenListed returns just the segment that a manifest beside path lists under that name,
+// though it may since have been compressed or staged. It returns nil if there is none.
+func OpenListed(ctx context.Context, path string, opts Options) *View {
+	found, _ := Find(ctx, []string{filepath.Dir(path)}, opts) // what cannot be listed has no such segment
+	for _, v := range found {
+		for _, s := range v.Segments {
+			if s.Row != nil && !s.Missing && v.RowPath(s.Row) == filepath.Clean(path) {
+				v.Segments, v.Partial, v.Omitted, s.index = []*Segment{s}, true, len(v.Segments)-1, 0
+				return v
+			}
+		}
+	}
+	return nil
 }
 
 // Stream returns a journal that reads r once. It may be compressed.
@@ -85,6 +103,11 @@ func (v *View) BadManifest() error {
 		return v.Findings[i]
 	}
 	return nil
+}
+
+// IsAccounted reports whether every file that may hold entries is read.
+func (v *View) IsAccounted() bool {
+	return !slices.ContainsFunc(v.Findings, func(f *Finding) bool { return f.fails == Accounted })
 }
 
 // StatePath returns a path in the journal's own state directory.

@@ -81,6 +81,9 @@ func CheckWritable(ctx context.Context, path string, opts WriterOptions) error {
 	if err != nil {
 		return err
 	}
+	if err := w.checkJournal(); err != nil {
+		return err
+	}
 	if w.file, err = guard.Open(w.path); isAbsent(err) {
 		return nil
 	} else if err != nil {
@@ -306,6 +309,9 @@ func (w *Writer) reopen(perm durable.Perm) (err error) {
 	}
 	w.release()
 	w.keys, w.keysEnd = nil, 0 // and so forget those that no longer count
+	if err := w.checkJournal(); err != nil {
+		return err
+	}
 	if err := w.guard.Disk.Touch(w.path, perm); err != nil {
 		return err
 	}
@@ -315,6 +321,15 @@ func (w *Writer) reopen(perm durable.Perm) (err error) {
 	}
 	w.file, err = guard.Open(w.path)
 	return err
+}
+
+// checkJournal refuses an active file in which new entries would fork the history.
+func (w *Writer) checkJournal() error {
+	v, err := w.view()
+	if err != nil {
+		return nil //nolint:nilerr // a segment that cannot be read is no reason to turn entries away
+	}
+	return cmp.Or(v.CheckStrays(), v.CheckActive())
 }
 
 func (w *Writer) checkTail() error {
