@@ -37,7 +37,7 @@ const (
 
 const (
 	fresh     = "rm -rf ../out; sync"
-	unrelayed = "rm -rf ../out .jrnl; sync"
+	unrelayed = "rm -rf ../out .jrnl app.manifest.json; sync"
 )
 
 func races() []race {
@@ -76,6 +76,19 @@ func races() []race {
 		{name: "relay --batch 1000", data: "usual", setup: unrelayed, jrnl: "jrnl relay --batch 1000 --to $URL", perEntry: true, serves: true},
 		{name: "relay, one at a time", data: "1 MB", setup: unrelayed, jrnl: "jrnl relay --to $URL", peerName: "a bare Go client", peer: "$BENCH -post $URL <app.jsonl", serves: true},
 		{name: "relay -f, idle for 5 s (CPU)", data: "1 MB", setup: unrelayed + "; jrnl relay --to ../out/app.jsonl", jrnl: "timeout 5 jrnl relay -f --to ../out/app.jsonl", exit: 124, cpu: true},
+		{
+			name: "idle: relay -f, 50,000 refused writes", data: "1 MB", exit: 124, cpu: true,
+			setup: `rm -rf ../out; mkdir ../out; yes '{"actionType":"A"}' | head -50000 >../out/app.jsonl
+				echo 'routes: [{action: A, path: "/{payload.absent}"}]' >../out/routes.yaml
+				! jrnl relay ../out --routes ../out/routes.yaml --to http://127.0.0.1:1 2>/dev/null`,
+			jrnl: "timeout 30 jrnl relay ../out -f --to http://127.0.0.1:1",
+		},
+		{
+			name: "idle: relay -f, 5,000 segments", data: "5,000 segments", exit: 124, cpu: true,
+			setup: "rm -rf ../out; mkdir ../out; cp -al . ../out/log; jrnl relay ../out/log --to ../out/app.jsonl",
+			jrnl:  "timeout 30 jrnl relay ../out/log -f --to ../out/app.jsonl",
+		},
+		{name: "idle: tail -f, 5,000 segments", data: "5,000 segments", jrnl: "timeout 30 jrnl tail -f", exit: 124, cpu: true},
 		{name: "verify, 100 MB", data: "a tenth", jrnl: "jrnl verify"},
 	}
 	all = append(all,
