@@ -147,7 +147,7 @@ func (c *client) do(ctx context.Context, method, url string, header http.Header,
 	if c.User != "" {
 		header.Set(UserHeader, headerValue(c.User))
 	}
-	response, err := c.http.Do(request)
+	response, err := c.http.Do(request) //nolint:bodyclose // the caller does
 	if err == nil {
 		dog.timer.Stop()
 		response.Body = download{response.Body, dog}
