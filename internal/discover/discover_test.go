@@ -60,6 +60,8 @@ func FuzzParse(f *testing.F) {
 func TestGroups(t *testing.T) {
 	for files, want := range map[string]string{
 		"app.jsonl app.jsonl.1 app.pid apple.gz":           "app: app.jsonl [app.jsonl.1] [app.pid]",
+		"app-june.jsonl.gz app.jsonl app.old.jsonl":        "app: app.jsonl [] [app-june.jsonl.gz app.old.jsonl]",
+		"app-june.jsonl.gz":                                "app-june: - [app-june.jsonl.gz] []",
 		"app.jsonl app.ndjson":                             "app: app.jsonl [] []; app.ndjson: app.ndjson [] []",
 		"web-01.jsonl web-02.jsonl":                        "web: - [web-01.jsonl web-02.jsonl] []",
 		"web-01.jsonl web-01.jsonl.1":                      "web-01: web-01.jsonl [web-01.jsonl.1] []",
@@ -90,7 +92,7 @@ func candidates(t *testing.T, files []string) (sealed []*Candidate, active *Cand
 	for _, text := range files {
 		var file string
 		var span Span
-		c := &Candidate{Span: func(bool) Span { return span }}
+		c := &Candidate{Span: func(bool) Span { return span }, Ends: func() Span { return span }}
 		n, _ := fmt.Sscanf(text, "%s %d-%d %d-%d #%d", &file, &span.FirstSeq, &span.LastSeq, &span.FirstMs, &span.LastMs, &c.Rank)
 		if n < 5 {
 			t.Fatal(text)
@@ -107,22 +109,26 @@ func candidates(t *testing.T, files []string) (sealed []*Candidate, active *Cand
 func TestOrder(t *testing.T) {
 	// Each is in its true order.
 	for name, files := range map[string][]string{
-		"logrotate":                 {"a.jsonl.10 1-3 10-30", "a.jsonl.9 1-3 40-60", "a.jsonl 1-3 70-90"},
-		"spdlog":                    {"a.3.jsonl 1-3 10-30", "a.2.jsonl 1-3 40-60", "a.1.jsonl 1-3 70-90"},
-		"a counter that rises":      {"a.jsonl.1 1-3 10-30", "a.jsonl.2 1-3 40-60", "a.jsonl 1-3 70-90"},
-		"a counter that wraps":      {"a-3.jsonl 1-3 10-30", "a-1.jsonl 1-3 40-60", "a-2.jsonl 1-3 70-90"},
-		"no times":                  {"a.2.jsonl 1-3 0-0", "a.1.jsonl 4-6 0-0"},
-		"nothing but names":         {"a.jsonl.2 1-0 0-0", "a.jsonl.1 1-0 0-0"},
-		"the day first":             {"a__30-09-2026.jsonl 1-0 0-0", "a__01-10-2026.jsonl 1-0 0-0"},
-		"seq over a clock step":     {"a-2.jsonl 1-3 70-90", "a-3.jsonl 4-6 10-30", "a-1.jsonl 7-9 40-60"},
-		"names over a clock step":   {"a.jsonl.2 1-3 70-90", "a.jsonl.1 1-3 10-30", "a.jsonl 1-3 40-60"},
-		"a seq that fits by chance": {"a.jsonl.2 4-6 10-30", "a.jsonl.1 1-3 40-60", "a.jsonl 1-3 70-90"},
-		"a lost file":               {"a.jsonl.3 1-3 10-30", "a.jsonl.1 7-9 70-90"},
-		"own numbers over times":    {"a.000001.jsonl 1-3 70-90", "a.000002.jsonl 1-3 10-30"},
-		"the manifest over all":     {"a-2.jsonl 0-6 70-90 #1", "a-1.jsonl 0-3 10-30 #2", "a-3.jsonl 1-3 95-99"},
-		"an older style, unlisted":  {"a.jsonl.1 1-3 10-30", "a.000001.jsonl 1-3 40-60 #1", "a.jsonl 1-3 70-90"},
-		"a newer one, after a step": {"a.000001.jsonl 1-3 70-90 #1", "a.jsonl.1 4-6 10-30"},
-		"three styles, in turn":     {"a.jsonl.2 1-3 10-19", "a-20261001.jsonl 1-3 20-29", "a.jsonl.1 1-3 30-39", "a.000001.jsonl 1-3 40-49"},
+		"logrotate":                   {"a.jsonl.10 1-3 10-30", "a.jsonl.9 1-3 40-60", "a.jsonl 1-3 70-90"},
+		"spdlog":                      {"a.3.jsonl 1-3 10-30", "a.2.jsonl 1-3 40-60", "a.1.jsonl 1-3 70-90"},
+		"a counter that rises":        {"a.jsonl.1 1-3 10-30", "a.jsonl.2 1-3 40-60", "a.jsonl 1-3 70-90"},
+		"a counter that wraps":        {"a-3.jsonl 1-3 10-30", "a-1.jsonl 1-3 40-60", "a-2.jsonl 1-3 70-90"},
+		"no times":                    {"a.2.jsonl 1-3 0-0", "a.1.jsonl 4-6 0-0"},
+		"nothing but names":           {"a.jsonl.2 1-0 0-0", "a.jsonl.1 1-0 0-0"},
+		"the day first":               {"a__30-09-2026.jsonl 1-0 0-0", "a__01-10-2026.jsonl 1-0 0-0"},
+		"seq over a clock step":       {"a-2.jsonl 1-3 70-90", "a-3.jsonl 4-6 10-30", "a-1.jsonl 7-9 40-60"},
+		"names over a clock step":     {"a.jsonl.2 1-3 70-90", "a.jsonl.1 1-3 10-30", "a.jsonl 1-3 40-60"},
+		"a seq that fits by chance":   {"a.jsonl.2 4-6 10-30", "a.jsonl.1 1-3 40-60", "a.jsonl 1-3 70-90"},
+		"one link against a counter":  {"a-1.jsonl 4-6 10-30", "a-2.jsonl 1-3 40-60", "a.jsonl 1-3 70-90"},
+		"one link against dates":      {"a-20260901.jsonl 1-5 10-19", "a-20260902.jsonl 1-4 20-29", "a-20260903.jsonl 6-9 30-39"},
+		"one link against logrotate":  {"a.jsonl.3 1-5 10-19", "a.jsonl.2 1-4 20-29", "a.jsonl.1 6-9 30-39"},
+		"two links against a counter": {"a.2.jsonl 1-3 70-80", "a.1.jsonl 4-6 10-30", "a.jsonl 7-9 90-99"},
+		"a lost file":                 {"a.jsonl.3 1-3 10-30", "a.jsonl.1 7-9 70-90"},
+		"own numbers over times":      {"a.000001.jsonl 1-3 70-90", "a.000002.jsonl 1-3 10-30"},
+		"the manifest over all":       {"a-2.jsonl 0-6 70-90 #1", "a-1.jsonl 0-3 10-30 #2", "a-3.jsonl 1-3 95-99"},
+		"an older style, unlisted":    {"a.jsonl.1 1-3 10-30", "a.000001.jsonl 1-3 40-60 #1", "a.jsonl 1-3 70-90"},
+		"a newer one, after a step":   {"a.000001.jsonl 1-3 70-90 #1", "a.jsonl.1 4-6 10-30"},
+		"three styles, in turn":       {"a.jsonl.2 1-3 10-19", "a-20261001.jsonl 1-3 20-29", "a.jsonl.1 1-3 30-39", "a.000001.jsonl 1-3 40-49"},
 	} {
 		for _, isReversed := range []bool{false, true} {
 			sealed, active, texts := candidates(t, files)
@@ -170,13 +176,16 @@ func parseAll(files string) (names []Name) {
 
 func TestHoles(t *testing.T) {
 	for files, want := range map[string][]Hole{
-		"a.jsonl.2 a.jsonl.1 a.jsonl.0":           nil,
-		"a.jsonl.4 a.jsonl.1":                     {{Before: 1, Skipped: 2}},
-		"a.3.jsonl a.2.jsonl":                     {{Before: 2, Skipped: 1}},
-		"a-5.jsonl a-6.jsonl a-8.jsonl":           {{Before: 2, Skipped: 1}},
-		"a-20261001.jsonl a-20261009.jsonl":       nil,
-		"a.jsonl.3 a.jsonl.1 | a.jsonl.2.gz":      nil,
-		"a.jsonl.1 a-1.jsonl a-2.jsonl a-3.jsonl": nil,
+		"a.jsonl.2 a.jsonl.1 a.jsonl.0":                               nil,
+		"a.jsonl.4 a.jsonl.1":                                         {{Before: 1, Skipped: 2}},
+		"a.3.jsonl a.2.jsonl":                                         {{Before: 2, Skipped: 1}},
+		"a-5.jsonl a-6.jsonl a-8.jsonl":                               {{Before: 2, Skipped: 1}},
+		"a-20261001.jsonl a-20261009.jsonl":                           nil,
+		"a-2026-10-01.1.jsonl a-2026-10-01.3.jsonl":                   {{Before: 1, Skipped: 1}},
+		"a-2026-10-01.1.jsonl a-2026-10-02.3.jsonl":                   nil,
+		"a-20261001.09.jsonl a-20261001.11.jsonl a-20261001.13.jsonl": nil,
+		"a.jsonl.3 a.jsonl.1 | a.jsonl.2.gz":                          nil,
+		"a.jsonl.1 a-1.jsonl a-2.jsonl a-3.jsonl":                     nil,
 	} {
 		history, others, _ := strings.Cut(files, "|")
 		if got := Holes(parseAll(history), parseAll(others)); !slices.Equal(got, want) {

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,8 +73,16 @@ func Groups(files []string, known []Known, named, backups map[string]bool) []*Gr
 			g.group(n.Journal).addSealed(file, n)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(g.groups)) {
+		if file := g.groups[name].leftover(); file != "" && !named[file] && g.ownerOf(file, len(name)-1) != nil {
+			delete(g.groups, name)
+			strangers = append(strangers, file)
+		}
+	}
 	for _, file := range strangers {
-		g.addStranger(file)
+		if owner := g.ownerOf(file, len(file)); owner != nil {
+			owner.Strangers = append(owner.Strangers, file)
+		}
 	}
 	return slices.SortedFunc(maps.Values(g.groups), func(a, b *Group) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -117,12 +126,27 @@ func (g *Group) addSealed(file string, n Name) {
 	g.Sealed = append(g.Sealed, File{file, n})
 }
 
-// addStranger gives a file to the journal with the longest stem that it starts with.
-func (g *grouping) addStranger(file string) {
-	for end := len(file); end > 0; end-- {
+// ownerOf returns the journal with the longest stem that a file starts with, up to that length, or nil.
+func (g *grouping) ownerOf(file string, length int) *Group {
+	for end := length; end > 0; end-- {
 		if group := g.groups[file[:end]]; group != nil && HasStem(file, group.Name) {
-			group.Strangers = append(group.Strangers, file)
-			return
+			return group
 		}
 	}
+	return nil
+}
+
+var setAsideRE = regexp.MustCompile(`(?i)[-_. ](?:old|bak|backup|copy|orig|prev|previous|saved)$`)
+
+// leftover returns a journal's only file if no application would write it, as with
+// app-june.jsonl.gz and app.old.jsonl, and else "".
+func (g *Group) leftover() string {
+	switch {
+	case g.IsKnown:
+	case !g.HasActive && len(g.Sealed) == 1 && g.Sealed[0].Style == Bare:
+		return g.Sealed[0].File
+	case g.HasActive && len(g.Sealed) == 0 && setAsideRE.MatchString(g.Name):
+		return g.Active
+	}
+	return ""
 }

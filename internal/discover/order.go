@@ -18,9 +18,13 @@ type Candidate struct {
 	Name
 	// Rank is its place in the manifest, from 1. It is 0 for an unlisted file.
 	Rank int
-	// Span reads the file. Unless whole is set it leaves out what would be slow: the
-	// end of a compressed file.
+	// IsEmpty is set if the manifest says that it has no entries.
+	IsEmpty bool
+	// Span reads the file, or takes the manifest's word. Unless whole is set it leaves
+	// out what would be slow: the end of a compressed file.
 	Span func(whole bool) Span
+	// Ends reads both ends of the file, even of a listed one.
+	Ends func() Span
 
 	span Span
 }
@@ -72,17 +76,25 @@ func bySeries(files []*Candidate) (all [][]*Candidate) {
 	return all
 }
 
-// keepRanks puts the listed files in the manifest's order, in the slots that they have among the others.
+// keepRanks puts the listed files in the manifest's order, in the slots that they have among
+// the others. The slot of an empty one says nothing of where entries belong.
 func keepRanks(files []*Candidate) []*Candidate {
 	listed := slices.DeleteFunc(slices.Clone(files), func(c *Candidate) bool { return c.Rank == 0 })
 	slices.SortFunc(listed, func(a, b *Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
-	files = slices.Clone(files)
-	for i, c := range files {
-		if c.Rank > 0 {
-			files[i], listed = listed[0], listed[1:]
+	ranked := make([]*Candidate, 0, len(files))
+	for _, c := range files {
+		take := 0
+		switch {
+		case c.Rank == 0:
+			ranked = append(ranked, c)
+		case !c.IsEmpty:
+			take = 1 + slices.IndexFunc(listed, func(next *Candidate) bool { return !next.IsEmpty })
+		case len(listed) > 0 && listed[0].IsEmpty:
+			take = 1
 		}
+		ranked, listed = append(ranked, listed[:take]...), listed[take:]
 	}
-	return files
+	return append(ranked, listed...)
 }
 
 func keepsOwnNumbers(files []*Candidate) bool {
@@ -122,8 +134,32 @@ func (o ordering) orderSeries(named []*Candidate, asNamed bool) []*Candidate {
 	if asNamed {
 		return o.best(named, reversed)
 	}
+	directions := [][]*Candidate{named, reversed}
+	if countsOneWay {
+		directions = directions[:1]
+	}
+	if agreed := o.agreedByTimes(directions); agreed != nil {
+		return agreed
+	}
 	byTime := mergeByTime(slices.Collect(slices.Chunk(named, 1)))
 	return o.best(named, reversed, keepRanks(byTime), keepRanks(chainBySeq(byTime)))
+}
+
+// agreedByTimes returns the one of the names' orders that the times bear out, or nil. After
+// a restart a seq may go on from another file's by chance, so it does not count against both.
+func (o ordering) agreedByTimes(directions [][]*Candidate) []*Candidate {
+	agreed := slices.DeleteFunc(slices.Clone(directions), func(order []*Candidate) bool {
+		return o.fit(order).steps > 0 || ordering{}.fit(order).rises == 0
+	})
+	if len(agreed) == 0 {
+		return nil
+	}
+	// Names do not say which way a counter runs, and two links are no chance.
+	byTimes, bySeq := o.best(agreed...), o.best(directions...)
+	if o.fit(bySeq).links > o.fit(byTimes).links+1 {
+		return bySeq
+	}
+	return byTimes
 }
 
 // best returns the first of the orders that fit best.
@@ -136,6 +172,7 @@ type fit struct {
 	links  int // seq goes on from one to the next
 	breaks int // seq neither goes on nor starts again
 	steps  int // time goes back
+	rises  int // time goes on
 }
 
 func (f fit) isFlawless() bool { return f.breaks == 0 && f.steps == 0 }
@@ -170,6 +207,8 @@ func (f *fit) add(a, b Span, mayBeApart bool) {
 	}
 	if end := cmp.Or(a.end(), a.start()); b.start() != 0 && b.start() < end {
 		f.steps++
+	} else if a.start() != 0 && b.start() > a.start() {
+		f.rises++
 	}
 }
 

@@ -220,6 +220,11 @@ func (s *session) relabel(
 		if row.Supersedes, err = seg.AsFormer(s.ctx); err != nil {
 			return "", err
 		}
+		former, err := seg.Sum(s.ctx)
+		if err != nil {
+			return "", err
+		}
+		row.Supersedes.SHA256 = former.SHA256
 	}
 	seg.Row = cmp.Or(seg.Row, new(journal.Row))
 	*seg.Row = row

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -54,9 +55,13 @@ func (k *Keeper) Prune(ctx context.Context, v *journal.View, r Retention, confir
 // one that ought to go but may not, it returns why.
 func (s *session) expired(r Retention) (doomed []*journal.Segment, remains error) {
 	sealed, total, listed := s.v.Sealed(), s.v.Size(), 0
+	doubtBegins := int64(math.MaxInt64)
 	for _, seg := range sealed {
 		if seg.Row != nil {
 			listed++
+		} else if seg.Doubted {
+			ms, _ := seg.FirstTimestamp(s.ctx)
+			doubtBegins = min(doubtBegins, ms)
 		}
 	}
 	for i, seg := range sealed {
@@ -69,6 +74,10 @@ func (s *session) expired(r Retention) (doomed []*journal.Segment, remains error
 			s.notef("%s dates from %s UTC, so it and all after it stay", seg.Path, latest(seg.Row).Format(time.DateTime))
 			return sealed[:i], nil
 		case r.Keep != nil && listed-i <= *r.Keep, r.MaxTotal > 0 && total <= r.MaxTotal:
+			return sealed[:i], nil
+		case seg.Row.MaxTimestampMs >= doubtBegins: // the doubt would go with it
+			s.notef("%s overlaps a file that may be another application's, so it and all after it stay; see jrnl verify %s",
+				seg.Path, s.v.Word())
 			return sealed[:i], nil
 		}
 		if err := s.checkInside(seg); err != nil {
@@ -152,14 +161,14 @@ func (s *session) markPruned(doomed []*journal.Segment) error {
 	return s.save(s.v.Manifest)
 }
 
-// filesToPrune returns a segment's files, and then those copies that have its name.
+// filesToPrune returns a segment's files, and then the copies that go with it.
 func (s *session) filesToPrune(seg *journal.Segment) ([]string, error) {
 	if seg.Missing {
 		return nil, nil
 	}
 	files, err := s.filesOf(seg)
 	for _, path := range seg.Copies {
-		if plain, _ := segment.SplitExt(path); plain == seg.PlainPath() {
+		if goesWith(seg, path) {
 			files = append(files, path)
 		} else {
 			s.notef("%s, a copy of %s, remains", path, seg.Path)
@@ -168,10 +177,21 @@ func (s *session) filesToPrune(seg *journal.Segment) ([]string, error) {
 	return files, err
 }
 
+// goesWith reports whether a copy is pruned with its segment, as one that has its name is.
+func goesWith(seg *journal.Segment, copyPath string) bool {
+	plain, _ := segment.SplitExt(copyPath)
+	return plain == seg.PlainPath()
+}
+
 func (s *session) deleted(seg *journal.Segment) {
 	action := "delete"
 	if seg.Missing {
 		action = "record"
 	}
 	s.done(Step{Action: action, Path: seg.Path, Entries: seg.Row.Entries, Bytes: seg.Size()})
+	for _, path := range seg.Copies {
+		if goesWith(seg, path) {
+			s.done(Step{Action: "delete", Path: path})
+		}
+	}
 }

@@ -40,6 +40,9 @@ func (k *Keeper) Seal(ctx context.Context, v *journal.View, how Sealing) error {
 			if err := s.setApart(); err != nil {
 				return err
 			}
+			if err := s.checkNothingMerges(isWanted); err != nil {
+				return err
+			}
 		}
 		guessed := slices.IndexFunc(s.v.Sealed(), func(seg *journal.Segment) bool {
 			return isWanted(seg) && seg.Row == nil && seg.Number() == 0
@@ -113,6 +116,19 @@ func (s *session) setApart() (err error) {
 	return err
 }
 
+// checkNothingMerges refuses to list a file that could be an active one, as web-02.jsonl could.
+// Whoever asked to keep such files apart must not find them in one journal.
+func (s *session) checkNothingMerges(isWanted func(*journal.Segment) bool) error {
+	for _, seg := range s.v.Sealed() {
+		if seg.Row == nil && isWanted(seg) && discover.Parse(seg.FileName()).Style == discover.Counter {
+			const message = "the times in %s do not show it to be another application's, so it is neither set apart nor sealed"
+			return exit.Usage.New(message, seg.Path).
+				WithHint("if it is, move it to a directory of its own; if it is a segment of %s, seal without --apart", s.v.Name)
+		}
+	}
+	return nil
+}
+
 // A batch is segments that have been examined, and wait for one commit.
 type batch struct {
 	manifest  *journal.Manifest
@@ -142,7 +158,9 @@ func (s *session) seal(isWanted func(*journal.Segment) bool, c segment.Compressi
 				isDone = false
 				break
 			}
-			seen[seg.Path], seen[seg.Path+c.Ext()] = true, true
+			if !seg.Missing { // whose name may be another file's by now
+				seen[seg.Path], seen[seg.Path+c.Ext()] = true, true
+			}
 			err := s.examine(b, seg, c, to)
 			if err != nil && exit.Of(err).Kind != exit.Damage && !guard.IsBusy(err) {
 				return err

@@ -27,7 +27,7 @@ type arrangement struct {
 }
 
 // arrange fills in the view. If the files prove to be several journals, it returns them.
-func (a *arrangement) arrange() (apart []*Segment, _ error) {
+func (a *arrangement) arrange() ([]*Segment, error) {
 	if a.active != nil {
 		if err := a.active.probe(a.ctx).err; err != nil {
 			return nil, movedIfAbsent(a.active.Path, err)
@@ -38,8 +38,8 @@ func (a *arrangement) arrange() (apart []*Segment, _ error) {
 			return nil, err
 		}
 	}
-	if apart = a.order(); apart != nil {
-		return apart, nil
+	if apart, err := a.order(); apart != nil || err != nil {
+		return apart, err
 	}
 	a.Segments = a.sealed
 	if a.active != nil {
@@ -51,7 +51,7 @@ func (a *arrangement) arrange() (apart []*Segment, _ error) {
 	}
 	for i, s := range a.Segments {
 		s.index = i
-		s.findListedFlaws()
+		a.findListedFlaws(s)
 	}
 	a.compacted, a.isListed = a.madeBy("compact"), true
 	return nil, nil
@@ -67,7 +67,7 @@ func (a *arrangement) probeUnlisted() error {
 		h := s.probe(a.ctx)
 		isUnreadable := h.err != nil && !isAbsent(h.err) || h.damage != nil
 		isPacked := discover.LooksPacked(s.Path) && s.Size() > 0
-		return !h.holdsEntries && !isUnreadable && !isPacked
+		return !h.holdsEntries && !isUnreadable && !isPacked && (!h.hasNUL || !s.hidesEntries(a.ctx))
 	})
 	return nil
 }
@@ -96,11 +96,14 @@ func probeAll(ctx context.Context, segments []*Segment) error {
 }
 
 // order sorts the sealed segments, and looks for files that were written side by side.
-func (a *arrangement) order() (apart []*Segment) {
+func (a *arrangement) order() (apart []*Segment, _ error) {
 	segments := map[*discover.Candidate]*Segment{}
 	candidate := func(s *Segment) *discover.Candidate {
-		span := func(whole bool) discover.Span { return s.span(a.ctx, whole) }
-		c := &discover.Candidate{Name: s.name, Rank: a.ranks[s.Row], Span: span}
+		c := &discover.Candidate{
+			Name: s.name, Rank: a.ranks[s.Row], IsEmpty: s.Row != nil && s.Row.Entries == 0,
+			Span: func(whole bool) discover.Span { return s.span(a.ctx, whole) },
+			Ends: func() discover.Span { return s.ends(a.ctx, true) },
+		}
 		segments[c] = s
 		return c
 	}
@@ -117,9 +120,10 @@ func (a *arrangement) order() (apart []*Segment) {
 	for i, c := range sealed {
 		a.sealed[i] = segments[c]
 	}
-	if a.opts.AsNamed {
-		return nil
+	if err := a.rejectOverlaps(); err != nil || a.opts.AsNamed {
+		return nil, err
 	}
+	sealed = slices.DeleteFunc(sealed, func(c *discover.Candidate) bool { return segments[c].IsCopy })
 	doubted, isPlain := discover.SideBySide(sealed, active, a.manifestInfo != nil)
 	for _, c := range doubted {
 		if s := segments[c]; isPlain {
@@ -128,7 +132,7 @@ func (a *arrangement) order() (apart []*Segment) {
 			s.Doubted = true
 		}
 	}
-	return apart
+	return apart, nil
 }
 
 func (a *arrangement) reportStrangers() {
@@ -147,7 +151,7 @@ func (a *arrangement) reportStrangers() {
 	}
 	for _, s := range a.sealed {
 		if s.Doubted {
-			const message = "its name makes it a segment of %s, but it was written at the same time as its neighbour"
+			const message = "its name makes it a segment of %s, but it was written at the same time as another"
 			a.add(newFinding(SegmentOrder, SeverityWarning, s.Path, message, a.Name).failing(Accounted).
 				withHint("if one application wrote them, run jrnl seal --as-named %[1]s; if two did, jrnl seal --apart %[1]s",
 					a.Word()))

@@ -43,12 +43,12 @@ func (s *Segment) holds(ctx context.Context, r *Row, hash Hash) (bool, error) {
 			return err == nil, err
 		}
 	}
-	content, err := s.sum(ctx)
+	content, err := s.Sum(ctx)
 	return content.SHA256 == r.SHA256, err
 }
 
-// sum hashes all that can be salvaged of the file, once. It counts no entries.
-func (s *Segment) sum(ctx context.Context) (Content, error) {
+// Sum hashes all that can be salvaged of the file, once. It counts no entries.
+func (s *Segment) Sum(ctx context.Context) (Content, error) {
 	s.summing.Lock()
 	defer s.summing.Unlock()
 	if s.content != nil {

@@ -176,7 +176,7 @@ func (a *arrangement) judgeAgainstThePast(files []*Segment) error {
 	}
 	for _, r := range a.pruned {
 		for _, s := range unlisted[r.StartSHA256] {
-			content, err := s.sum(a.ctx)
+			content, err := s.Sum(a.ctx)
 			if err != nil {
 				return err
 			}

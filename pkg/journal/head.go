@@ -26,6 +26,7 @@ type head struct {
 	hasEnd       bool // span has the last entries too
 	holdsEntries bool // damaged lines included
 	hasLines     bool // whole ones, with more than spaces and NULs
+	hasNUL       bool
 
 	isPlain bool
 	damage  error // in the compression, if that ended the head
@@ -71,18 +72,20 @@ func (h *head) read(f *guard.File) error {
 		if isDamage(err) {
 			h.damage = err
 		}
-		isHopeless := size >= maxStart && (lines >= 2 || bytes.IndexByte(data, 0) >= 0) || size >= 32<<20
+		isHopeless := size >= maxStart && (lines >= 2 || h.hasNUL) || size >= 32<<20
 		if err != nil || h.isEnough() || isHopeless {
 			return nil
 		}
 	}
 }
 
+func (h *head) isEmpty() bool { return h.start == "" && h.err == nil && h.damage == nil }
+
 func (h *head) isEnough() bool { return h.entries >= 2 && h.mark != "" }
 
 // parse fills in h, and returns how many whole lines data has.
 func (h *head) parse(data []byte, isAll, isPlain bool) (lines int) {
-	*h = head{start: startSum(data), hasEnd: isAll, isPlain: isPlain}
+	*h = head{start: startSum(data), hasEnd: isAll, isPlain: isPlain, hasNUL: bytes.IndexByte(data, 0) >= 0}
 	if end := bytes.IndexByte(data, '\n'); end >= 0 && isPlain {
 		h.firstLine = bytes.Clone(data[:min(end+1, 4<<10)])
 	}
@@ -146,7 +149,7 @@ func (t *lastTwo) finish(span *discover.Span) {
 	}
 }
 
-// span returns what the ends of s show. The end of a compressed file is read only if whole is set.
+// span is ends, but takes the manifest's word for a listed segment.
 func (s *Segment) span(ctx context.Context, whole bool) discover.Span {
 	if r := s.Row; r != nil {
 		span := discover.Span{LastSeq: r.LastSeq}
@@ -154,6 +157,14 @@ func (s *Segment) span(ctx context.Context, whole bool) discover.Span {
 			span.FirstMs, span.LastMs = r.MinTimestampMs, r.MaxTimestampMs
 		}
 		return span
+	}
+	return s.ends(ctx, whole)
+}
+
+// ends returns what the ends of s show. The end of a compressed file is read only if whole is set.
+func (s *Segment) ends(ctx context.Context, whole bool) discover.Span {
+	if s.Missing {
+		return s.span(ctx, whole)
 	}
 	h := s.probe(ctx)
 	if !h.hasEnd && h.err == nil && h.entries > 0 && (h.isPlain || whole) {
@@ -168,6 +179,29 @@ func (s *Segment) span(ctx context.Context, whole bool) discover.Span {
 		h.hasEnd = true
 	}
 	return h.span
+}
+
+// hidesEntries reports whether the file begins with entries once its NULs are left out: those
+// of the hole that copytruncate leaves, or of UTF-16. One that cannot be read may.
+func (s *Segment) hidesEntries(ctx context.Context) bool {
+	var text []byte
+	err := s.withFile(ctx, func(f *guard.File) error {
+		content := segment.Content(f, f.Compression, 0)
+		defer content.Close() //nolint:errcheck // only read
+		buf, zeros := make([]byte, maxStart), make([]byte, maxStart)
+		for len(text) < maxStart && ctx.Err() == nil {
+			n, err := content.Read(buf)
+			if !bytes.Equal(buf[:n], zeros[:n]) {
+				text = append(text, bytes.ReplaceAll(buf[:n], zeros[:1], nil)...)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	isUnreadable := err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, ErrMoved)
+	return isUnreadable || bytes.Contains(text, []byte(`"actionType"`))
 }
 
 // FirstTimestamp returns the time of the first entry, if one can be read.

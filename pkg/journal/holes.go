@@ -3,6 +3,8 @@ package journal
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"jrnl/internal/discover"
 )
@@ -20,7 +22,11 @@ func (a *arrangement) findHoles() {
 	}
 	for i := 1; i < len(a.sealed); i++ {
 		before, s := a.sealed[i-1], a.sealed[i]
-		if before.Row != nil && s.Row != nil && a.ranks[s.Row] > a.ranks[before.Row]+1 {
+		if before.Row == nil || s.Row == nil {
+			continue
+		}
+		between := a.rows()[a.ranks[before.Row]:max(a.ranks[before.Row], a.ranks[s.Row]-1)]
+		if slices.ContainsFunc(between, func(r *Row) bool { return r.Bytes > 0 }) {
 			s.addHole(newFinding(SegmentMissing, SeverityWarning, s.Path,
 				"pruned segments lie between it and %s, which was put back", before.Path).
 				withHint("put those back too, or prune again"))
@@ -105,15 +111,43 @@ func (a *arrangement) findCounterHoles() {
 func (s *Segment) addHole(f *Finding) { s.Findings = append(s.Findings, f.failing(Whole)) }
 
 // findListedFlaws reports a listed segment that is gone, or out of its place.
-func (s *Segment) findListedFlaws() {
+func (a *arrangement) findListedFlaws(s *Segment) {
 	if s.Missing {
-		s.addHole(newFinding(SegmentMissing, SeverityError, s.Path,
-			"the manifest lists this segment of %d entries, and it is gone", s.Row.Entries).
-			withHint("%s", s.View.restoreOrRepair()))
+		s.addHole(a.missing(s))
 	}
 	if s.isMisplaced {
 		const message = "its name puts it in another order than the manifest, which lists it as %s"
 		f := newFinding(SegmentChanged, SeverityError, s.Path, message, s.Row.File)
 		s.Findings = append(s.Findings, f.withHint("give each segment the name that the manifest has for it"))
 	}
+}
+
+// missing is the finding of a listed segment that is gone.
+func (a *arrangement) missing(s *Segment) *Finding {
+	const message = "the manifest lists this segment of %d entries, and it is gone"
+	f := newFinding(SegmentMissing, SeverityError, s.Path, message, s.Row.Entries).withHint("%s", a.restoreOrRepair())
+	if s.isSteady {
+		return f
+	}
+	// Its name is another file's by now, and every segment that expires has had the same one.
+	f.Path = a.ManifestPath()
+	f = f.saying("segment %d is gone: it had %d entries%s, and was last seen as %s",
+		a.ranks[s.Row], s.Row.Entries, upTo(s.Row), s.Row.File)
+	expired := slices.IndexFunc(a.Segments, func(other *Segment) bool { return !other.Missing })
+	if expired < 0 {
+		expired = len(a.Segments)
+	}
+	if s.index < expired {
+		kept := len(a.rows()) - a.ranks[a.Segments[expired-1].Row]
+		f = f.withHint("restore it from a backup; if it was meant to expire, record that: jrnl prune --keep %d %s",
+			kept, a.Word())
+	}
+	return f
+}
+
+func upTo(r *Row) string {
+	if !IsRealTime(r.MaxTimestampMs) {
+		return ""
+	}
+	return " up to " + time.UnixMilli(r.MaxTimestampMs).UTC().Format(time.DateTime) + " UTC"
 }

@@ -81,6 +81,9 @@ type FormerFile struct {
 	File        string `json:"file"` // from the manifest's directory
 	Bytes       int64  `json:"bytes"`
 	StartSHA256 string `json:"startSha256"`
+	// SHA256 is that of its content, by which it is known once another tool has compressed it.
+	// If it is empty, the content is that of the row.
+	SHA256 string `json:"sha256,omitempty"`
 }
 
 // A Rewrite records that segments were made from others.

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,9 @@ type matching struct {
 	byStart map[string][]*Segment // the files that no steady row has by name
 	gone    map[*Segment]bool     // superseded
 
+	reserved  map[*Segment]bool                // by a steady row, which has its name
+	byContent map[string]map[string][]*Segment // byStart by SHA-256, for the starts that have needed it
+
 	lastWithName map[string]int // the index of a row, by its File
 }
 
@@ -33,6 +37,7 @@ func (a *arrangement) matchManifest() error {
 	}
 	m := &matching{arrangement: a, rows: rows, found: make([]*Segment, len(rows))}
 	m.byName, m.byStart, m.gone = map[string][]*Segment{}, map[string][]*Segment{}, map[*Segment]bool{}
+	m.reserved, m.byContent = map[*Segment]bool{}, map[string]map[string][]*Segment{}
 	a.ranks = make(map[*Row]int, len(rows))
 	for i, r := range rows {
 		a.ranks[r], m.names = i+1, append(m.names, discover.Parse(filepath.Base(r.File)))
@@ -41,7 +46,7 @@ func (a *arrangement) matchManifest() error {
 	for _, s := range a.sealed {
 		m.byName[s.PlainPath()] = append(m.byName[s.PlainPath()], s)
 	}
-	for _, step := range []func() error{m.matchStaged, m.matchPresent, m.matchAbsent} {
+	for _, step := range []func() error{m.matchStaged, m.matchPresent, m.matchEmpty, m.matchAbsent} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -129,7 +134,14 @@ func (m *matching) supersededBy(i int) (former []*Segment, _ error) {
 		return candidates, probeAll(m.ctx, candidates)
 	}
 	isIt := func(s *Segment) bool {
-		return m.isFree(s) && s.probe(m.ctx).start == want.StartSHA256 && s.Size() == want.Bytes
+		if !m.isFree(s) || s.probe(m.ctx).start != want.StartSHA256 {
+			return false
+		}
+		if s.Size() == want.Bytes {
+			return true
+		}
+		content, err := s.Sum(m.ctx) // another tool may have compressed it since
+		return err == nil && content.SHA256 == cmp.Or(want.SHA256, m.rows[i].SHA256)
 	}
 	if k := slices.IndexFunc(candidates, isIt); k >= 0 {
 		return candidates[k : k+1], nil
@@ -157,7 +169,7 @@ func (m *matching) namesakes(i int) (files []*Segment) {
 }
 
 func (m *matching) matchPresent() error {
-	byName, reserved := make([][]*Segment, len(m.rows)), map[*Segment]bool{}
+	byName, reserved := make([][]*Segment, len(m.rows)), m.reserved
 	for i := range slices.Backward(m.rows) { // of two rows with one name, the file is the later one's
 		if m.steady[i] && m.found[i] == nil {
 			byName[i] = slices.DeleteFunc(m.namesakes(i), func(s *Segment) bool { return reserved[s] })
@@ -171,7 +183,7 @@ func (m *matching) matchPresent() error {
 		return err
 	}
 	for _, s := range others {
-		if s.head.err == nil {
+		if s.head.err == nil && s.head.start != "" { // empty files are all alike: see matchEmpty
 			m.byStart[s.head.start] = append(m.byStart[s.head.start], s)
 		}
 	}
@@ -189,53 +201,6 @@ func (m *matching) matchPresent() error {
 	return nil
 }
 
-// choose gives a row the file that holds its content, or else the likeliest, for the scan to judge.
-func (m *matching) choose(i int, named []*Segment) error {
-	r, candidates := m.rows[i], named
-	for _, s := range m.byStart[r.StartSHA256] {
-		if m.isFree(s) && (s.head.startsWithTime || len(named) == 0) {
-			candidates = append(slices.Clip(candidates), s)
-		}
-	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	// A first line without a time proves nothing, and a pruned segment is not expected back.
-	needsProof := len(named) == 0 && (r.Pruned() || !candidates[0].head.startsWithTime)
-	chosen := candidates[0]
-	if len(candidates) > 1 || needsProof {
-		k, err := m.firstThatHolds(r, candidates)
-		switch {
-		case err != nil:
-			return err
-		case k >= 0:
-			chosen = candidates[k]
-		case needsProof:
-			return nil
-		}
-	}
-	m.give(i, chosen)
-	return chosen.stat()
-}
-
-// firstThatHolds returns the index of a file with the row's content, or -1. It tries the row's own name first.
-func (m *matching) firstThatHolds(r *Row, candidates []*Segment) (int, error) {
-	for _, hasName := range []bool{true, false} {
-		for k, s := range candidates {
-			if (s.PlainPath() == m.RowPath(r)) != hasName {
-				continue
-			}
-			if err := s.stat(); err != nil {
-				return -1, err
-			}
-			if holds, err := s.holds(m.ctx, r, HashStored); holds || err != nil {
-				return k, err
-			}
-		}
-	}
-	return -1, nil
-}
-
 // matchAbsent settles the rows that have no file yet.
 func (m *matching) matchAbsent() error {
 	hasShifted := slices.ContainsFunc(m.found, func(s *Segment) bool {
@@ -249,6 +214,10 @@ func (m *matching) matchAbsent() error {
 		}
 		if files := m.namesakes(i); mayKeepName && len(files) > 0 {
 			m.give(i, files[0])
+			continue
+		}
+		if s := m.endingAs(i); s != nil {
+			m.give(i, s)
 			continue
 		}
 		if err := m.findElsewhere(i); err != nil {

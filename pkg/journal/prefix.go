@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -15,19 +16,27 @@ import (
 
 // holdersOf returns, for each file that equals another or is the start of it, the
 // longest such file that mayHold. Of equal files the first holds the others. Each
-// is read twice at most, however many there are.
+// is read twice at most, however many there are. A corrupt file neither holds nor is
+// held, since there is no telling what it had.
 func holdersOf(ctx context.Context, files []*Segment, mayHold func(*Segment) bool) (map[*Segment]*Segment, error) {
+	var sound []*Segment
 	lengths := map[*Segment]int64{}
 	for _, s := range files {
-		length, err := s.provenLength(ctx)
+		length, isDamaged, err := s.provenLength(ctx)
+		isCorrupt := false
+		if isDamaged && err == nil {
+			isCorrupt, err = s.isCorrupt(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
-		lengths[s] = length
+		if !isCorrupt {
+			lengths[s], sound = length, append(sound, s)
+		}
 	}
 	cuts := slices.Compact(slices.Sorted(maps.Values(lengths)))
-	longestFirst := slices.SortedStableFunc(slices.Values(files), func(a, b *Segment) int {
-		return int(max(-1, min(1, lengths[b]-lengths[a])))
+	longestFirst := slices.SortedStableFunc(slices.Values(sound), func(a, b *Segment) int {
+		return cmp.Compare(lengths[b], lengths[a])
 	})
 	starts, holders := map[prefix]*Segment{}, map[*Segment]*Segment{}
 	for _, s := range longestFirst {
@@ -60,8 +69,8 @@ type prefix struct {
 	hash   xxh3.Uint128
 }
 
-// provenLength returns how much of a file can be read, less a torn tail.
-func (s *Segment) provenLength(ctx context.Context) (length int64, err error) {
+// provenLength returns how much of a file can be read, less a torn tail, and whether its compression ends that.
+func (s *Segment) provenLength(ctx context.Context) (length int64, isDamaged bool, err error) {
 	err = s.withFile(ctx, func(f *guard.File) error {
 		var lines lineEnds
 		if f.IsPlain() {
@@ -71,7 +80,7 @@ func (s *Segment) provenLength(ctx context.Context) (length int64, err error) {
 			}
 			_, _ = f.ReadAt(lines.last[:], max(0, lines.read-1)) // an empty file has no last byte
 		} else if err := copyContent(&lines, f, -1); isDamage(err) {
-			lines.last[0], s.endsBadly = 0, true
+			lines.last[0], s.endsBadly, isDamaged = 0, true, true
 		} else if err != nil {
 			return err
 		}
@@ -81,7 +90,23 @@ func (s *Segment) provenLength(ctx context.Context) (length int64, err error) {
 		}
 		return nil
 	})
-	return length, err
+	return length, isDamaged, err
+}
+
+// isCorrupt reports whether a salvage passes over any of the file. It does not if the stream was merely cut short.
+func (s *Segment) isCorrupt(ctx context.Context) (bool, error) {
+	open := func(int) (segment.Source, error) {
+		source, err := Range{Segment: s}.source(ctx)
+		source.Salvage = true
+		return source, err
+	}
+	isBad := func(b *segment.Block) bool { return b.BadFrames.Size > 0 }
+	for bad, err := range segment.Scan(ctx, 1, open, segment.Options{}, func() func(*segment.Block) bool { return isBad }) {
+		if bad || err != nil {
+			return bad, err
+		}
+	}
+	return false, nil
 }
 
 // lineEnds is a writer that counts lines, and keeps track of where the last ends.

@@ -90,7 +90,7 @@ func (s *Segment) AsFormer(ctx context.Context) (*FormerFile, error) {
 		file, err = filepath.Abs(s.Path)
 	}
 	h := s.probe(ctx)
-	return &FormerFile{filepath.ToSlash(file), s.Size(), h.start}, errors.Join(err, h.err)
+	return &FormerFile{File: filepath.ToSlash(file), Bytes: s.Size(), StartSHA256: h.start}, errors.Join(err, h.err)
 }
 
 // stat settles which file s is, unless that is known.
