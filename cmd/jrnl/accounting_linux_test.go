@@ -39,6 +39,12 @@ var accountingScripts = map[string]string{
 		: > d/app.jsonl; rot; e 1 3 > d/app.jsonl; rot; rot; jrnl seal d
 		rot; e 4 6 > d/app.jsonl; rot; rot
 		exits 0 prune d --keep 0 --yes; says app.jsonl.6; says app.jsonl.4; has 4 6`,
+	"an empty segment does not show which way a counter runs": `
+		: > d/app.2.jsonl; e 1 3 > d/app.1.jsonl; : > d/app.jsonl; jrnl seal d
+		mv d/app.2.jsonl d/app.3.jsonl; mv d/app.1.jsonl d/app.2.jsonl; e 4 6 > d/app.1.jsonl
+		shift_up() { for i in $*; do mv d/app.$i.jsonl d/app.$((i + 1)).jsonl; done; }
+		has 1 6; jrnl seal d; shift_up 3 2 1; : > d/app.1.jsonl; jrnl seal d
+		shift_up 4 3 2 1; e 7 9 > d/app.1.jsonl; has 1 9; jrnl seal d; exits 0 verify d --strict`,
 	"a pruned empty segment is not put back": `
 		: > d/app.jsonl; rot; e 1 3 > d/app.jsonl; rot; jrnl seal d; jrnl prune d --keep 1 --yes
 		e 4 6 > d/app.jsonl; rot; rot; e 7 9 > d/app.jsonl

@@ -77,14 +77,18 @@ func withDayCounters(names []Name) []Name {
 }
 
 // Steady returns, for each of the names that a manifest lists, whether it stays
-// with its file. A counter's does only if the manifest shows that it counts up.
-func Steady(listed []Name) []bool {
+// with its file. A counter's does only if the manifest shows that it counts up, which
+// segments without entries cannot.
+func Steady(listed []Name, isEmpty func(i int) bool) []bool {
 	type run struct {
 		last, length int
 		isBroken     bool
 	}
 	runs := map[series]run{}
-	for _, n := range listed {
+	for i, n := range listed {
+		if isEmpty(i) {
+			continue
+		}
 		r := runs[n.series()]
 		runs[n.series()] = run{n.Number, r.length + 1, r.isBroken || r.length > 0 && n.Number <= r.last}
 	}
@@ -147,7 +151,7 @@ func direction(listed []Listed) int {
 	if len(found) > 1 {
 		rise = found[len(found)-1].Is.Number - found[0].Is.Number
 	}
-	if rise > 0 {
+	if rise > 0 || rise == 0 && !listed[0].Was.usuallyFalls() {
 		return 1
 	}
 	return -1

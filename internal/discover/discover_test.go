@@ -199,7 +199,7 @@ func TestSteady(t *testing.T) {
 		"a.000001.jsonl": true, "a-20261001.jsonl": true, "a-1.jsonl a-2.jsonl": true,
 		"a-1.jsonl": false, "a.2.jsonl a.1.jsonl": false, "a.1.jsonl a.1.jsonl": false, "a.jsonl.1 a.jsonl.2": false,
 	} {
-		if got := Steady(parseAll(files)); slices.Contains(got, !want) {
+		if got := Steady(parseAll(files), func(int) bool { return false }); slices.Contains(got, !want) {
 			t.Errorf("%s: got %v", files, got)
 		}
 	}

@@ -116,6 +116,11 @@ func (n Name) IsSealed() bool { return n.Style > Active }
 // pass from file to file.
 func (n Name) Counts() bool { return n.Style == Logrotate || n.Style == Counter }
 
+// usuallyFalls reports whether a higher number is likely to be older, as with logrotate and spdlog.
+func (n Name) usuallyFalls() bool {
+	return n.Style == Logrotate || n.Style == Counter && strings.HasSuffix(n.pattern, ".*")
+}
+
 // InSeries reports whether two names differ only in their numbers.
 func (n Name) InSeries(other Name) bool { return n.series() == other.series() }
 

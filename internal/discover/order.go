@@ -18,7 +18,7 @@ type Candidate struct {
 	Name
 	// Rank is its place in the manifest, from 1. It is 0 for an unlisted file.
 	Rank int
-	// IsEmpty is set if the manifest says that it has no entries.
+	// IsEmpty is set if it is known to have no entries.
 	IsEmpty bool
 	// Span reads the file, or takes the manifest's word. Unless whole is set it leaves
 	// out what would be slow: the end of a compressed file.
@@ -121,6 +121,9 @@ func (o ordering) read(files []*Candidate, whole bool) {
 func (o ordering) orderSeries(named []*Candidate, asNamed bool) []*Candidate {
 	reversed := slices.Clone(named)
 	slices.Reverse(reversed)
+	if named[0].Style == Counter && seemsToFall(named) {
+		named, reversed = reversed, named
+	}
 	named, reversed = keepRanks(named), keepRanks(reversed)
 	forward, backward := o.fit(named), o.fit(reversed)
 	countsOneWay := named[0].Style != Counter
@@ -143,6 +146,17 @@ func (o ordering) orderSeries(named []*Candidate, asNamed bool) []*Candidate {
 	}
 	byTime := mergeByTime(slices.Collect(slices.Chunk(named, 1)))
 	return o.best(named, reversed, keepRanks(byTime), keepRanks(chainBySeq(byTime)))
+}
+
+// seemsToFall reports whether a counter, whose files are given by rising number, is best taken
+// to fall with time where the entries fit either way. That decides where empty files go.
+func seemsToFall(files []*Candidate) bool {
+	filled := slices.DeleteFunc(slices.Clone(files), func(c *Candidate) bool { return c.IsEmpty })
+	if len(filled) < 2 {
+		return files[0].usuallyFalls() && files[0].Number <= 1
+	}
+	listed := slices.DeleteFunc(filled, func(c *Candidate) bool { return c.Rank == 0 })
+	return len(listed) > 1 && listed[0].Rank > listed[len(listed)-1].Rank
 }
 
 // agreedByTimes returns the one of the names' orders that the times bear out, or nil. After

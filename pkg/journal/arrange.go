@@ -100,7 +100,7 @@ func (a *arrangement) order() (apart []*Segment, _ error) {
 	segments := map[*discover.Candidate]*Segment{}
 	candidate := func(s *Segment) *discover.Candidate {
 		c := &discover.Candidate{
-			Name: s.name, Rank: a.ranks[s.Row], IsEmpty: s.Row != nil && s.Row.Entries == 0,
+			Name: s.name, Rank: a.ranks[s.Row], IsEmpty: s.isEmpty(a.ctx),
 			Span: func(whole bool) discover.Span { return s.span(a.ctx, whole) },
 			Ends: func() discover.Span { return s.ends(a.ctx, true) },
 		}

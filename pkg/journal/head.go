@@ -181,6 +181,14 @@ func (s *Segment) ends(ctx context.Context, whole bool) discover.Span {
 	return h.span
 }
 
+// isEmpty reports whether s is known to have no entries.
+func (s *Segment) isEmpty(ctx context.Context) bool {
+	if s.Row != nil {
+		return s.Row.Entries == 0
+	}
+	return s.probe(ctx).isEmpty()
+}
+
 // hidesEntries reports whether the file begins with entries once its NULs are left out: those
 // of the hole that copytruncate leaves, or of UTF-16. One that cannot be read may.
 func (s *Segment) hidesEntries(ctx context.Context) bool {

@@ -42,7 +42,7 @@ func (a *arrangement) matchManifest() error {
 	for i, r := range rows {
 		a.ranks[r], m.names = i+1, append(m.names, discover.Parse(filepath.Base(r.File)))
 	}
-	m.steady = discover.Steady(m.names)
+	m.steady = discover.Steady(m.names, func(i int) bool { return rows[i].Entries == 0 })
 	for _, s := range a.sealed {
 		m.byName[s.PlainPath()] = append(m.byName[s.PlainPath()], s)
 	}
