@@ -12,7 +12,6 @@ import (
 	"jrnl/internal/exit"
 	"jrnl/internal/filter"
 	"jrnl/internal/relay"
-	"jrnl/internal/render"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/segment"
 )
@@ -27,6 +26,7 @@ type input struct {
 	partial     bool
 	filters     map[string]*[]string
 	filter      *filter.Filter
+	asked       time.Time // from which the filter counts
 }
 
 func (a *app) newInput(cmd *cobra.Command) *input {
@@ -67,7 +67,7 @@ func (in *input) spec() filter.Spec {
 			spec[name] = *values
 		}
 	}
-	return spec
+	return spec.In(in.zone)
 }
 
 func orDefault(paths []string) []string {
@@ -78,7 +78,8 @@ func orDefault(paths []string) []string {
 }
 
 func (in *input) checkFlags() (err error) {
-	if in.filter, err = in.spec().Compile(time.Now()); err != nil {
+	in.asked = time.Now()
+	if in.filter, err = in.spec().Compile(in.asked); err != nil {
 		return err
 	}
 	return in.loadRules()
@@ -111,7 +112,7 @@ func (in *input) warnOfPrunedTime(v *journal.View) {
 		}
 	}
 	if in.filter.Timed() && last != 0 && since <= last {
-		in.Warnf("%s: the range reaches into pruned time: entries up to %s were deleted", v.Path(), render.Time(last))
+		in.Warnf("%s: the range reaches into pruned time: entries up to %s were deleted", v.Path(), in.Err.Time(last))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,8 +31,9 @@ type app struct {
 	ctx     context.Context
 	color   choice
 	json    bool
-	format  string // empty unless the user chose one
-	started bool   // the command line was accepted
+	format  string         // empty unless the user chose one
+	zone    *time.Location // of typed and printed times
+	started bool           // the command line was accepted
 }
 
 func run(args []string) int {
@@ -84,7 +86,8 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.openScreens()
-			if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.chooseFormat(cmd)); err != nil {
+			err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.chooseFormat(cmd), a.chooseZone(cmd))
+			if err != nil {
 				return err
 			}
 			a.started = true
@@ -93,6 +96,8 @@ Exit codes: 0 done, 1 the data has a problem, 2 wrong usage, 3 could not do it,
 	}
 	root.PersistentFlags().Var(&a.color, "color", "colour the output: auto, always or never")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON, and errors as JSON too")
+	root.PersistentFlags().String("tz", "",
+		"read and show times in this `ZONE`, as Europe/Berlin or local (default $JRNL_TZ, or UTC)")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

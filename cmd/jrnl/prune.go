@@ -53,7 +53,7 @@ type retention struct{ *age }
 
 func (r retention) Set(value string) error {
 	if _, err := strconv.Atoi(strings.TrimSuffix(value, "m")); err == nil && strings.HasSuffix(value, "m") {
-		return errors.New("m means minutes; write months as days, such as 180d, and minutes as 0h30m")
+		return errors.New("m means minutes; write months as 6mo, and minutes as 0h30m")
 	}
 	return r.age.Set(value)
 }

@@ -61,6 +61,9 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 		if err != nil {
 			return err
 		}
+		if err := c.spec().CheckPortable(); err != nil {
+			return err
+		}
 		if h, err = withoutTarget(h, opts.Target); err == nil {
 			h, err = h.Distinct(a.ctx, journal.DropCopies)
 		}

@@ -38,7 +38,12 @@ func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
 	if err := l.checkFlags(); err != nil {
 		return nil, nil, err
 	}
-	query := url.Values(l.spec())
+	// An offline copy is found by its query, so there an age stays as it was typed.
+	spec := l.spec().Pinned(l.asked, l.zone, l.offline)
+	if err := spec.CheckPortable(); err != nil {
+		return nil, nil, err
+	}
+	query := url.Values(spec)
 	if l.rules.Set != nil { // the filters are for the entries as they are once migrated
 		clear(query)
 	}
@@ -48,7 +53,7 @@ func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
 
 func (l *listing) readRemote(r *relay.Remote, query url.Values, use func(journal.Plan) error) error {
 	stale := func(at time.Time) {
-		l.Warnf("offline: this copy is %s old, from %s UTC", render.Duration(time.Since(at).Milliseconds()), render.Time(at.UnixMilli()))
+		l.Warnf("offline: this copy is %s old, from %s", render.Duration(time.Since(at).Milliseconds()), l.Err.Time(at.UnixMilli()))
 	}
 	return r.Read(l.ctx, query, l.offline, stale, func(body io.Reader) error { return use(l.stream("the answer", body)) })
 }

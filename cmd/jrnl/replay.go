@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -100,7 +99,7 @@ func (r *replaying) checkOwnFlags() (err error) {
 		return t
 	}
 	if r.until != "" {
-		if _, r.Until, err = filter.ParseTime(r.until, time.Now()); err != nil {
+		if _, r.Until, err = filter.ParseTime(r.until, r.now()); err != nil {
 			return usage("--until: %w", err)
 		}
 	}

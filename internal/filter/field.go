@@ -74,6 +74,9 @@ func newField(name string, path jsonpath.Path) (Field, error) {
 // HoldsJSON reports whether the field starts at payload or result.
 func (f *Field) HoldsJSON() bool { return f.field == logentry.Payload || f.field == logentry.Result }
 
+// IsTime reports whether the field is the entry's time as text.
+func (f *Field) IsTime() bool { return f.Key == timeKey && len(f.Inside) == 0 }
+
 // Stored returns f's text in e, if f is just one of the entry's text fields and is present.
 func (f *Field) Stored(e *logentry.Entry) logentry.Text {
 	if text := e.Text(f.field); text != nil && len(f.Inside) == 0 {

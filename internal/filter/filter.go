@@ -36,7 +36,7 @@ func Options() []Option {
 		{"caused-by", "only entries with this causalParentId `ID` (repeat for or)", logentry.CausalParentID},
 		{"idempotency-key", "only entries with this idempotency `KEY` (repeat for or)", logentry.IdempotencyKey},
 		{"outcome", "only entries with this `OUTCOME`: succeeded or failed", logentry.Unknown},
-		{"since", "only entries from this `TIME` on: 2026-10-01, '2026-10-01 14:00', 3h, 7d (UTC)", logentry.Unknown},
+		{"since", "only entries from this `TIME` on: 2026-10-01, 14:00, yesterday, 3h (see --tz)", logentry.Unknown},
 		{"until", "only entries up to this `TIME`; a date includes all of that day", logentry.Unknown},
 		{"grep", "only entries with a text value that matches this `REGEX`", logentry.Unknown},
 		{"where", "only entries that meet this `CONDITION`, as 'payload.amountCents>=500' (repeat for and)", logentry.Unknown},
@@ -53,11 +53,20 @@ type Filter struct {
 	conditions []*condition
 }
 
-// Compile checks a Spec. Ages such as 3h count back from now.
-func (s Spec) Compile(now time.Time) (*Filter, error) {
+// CompileStored is Compile for a Spec that was accepted at the time now, perhaps by a release
+// that took any digits for milliseconds.
+func (s Spec) CompileStored(now time.Time) (*Filter, error) {
+	zone, err := s.zone()
+	if err != nil {
+		return nil, err
+	}
+	now = now.In(zone)
 	f := &Filter{Query: journal.Query{Values: map[logentry.Field][]string{}}}
 	options := Options()
 	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if name == zoneKey {
+			continue
+		}
 		i := slices.IndexFunc(options, func(o Option) bool { return o.Name == name })
 		if i < 0 {
 			return nil, exit.Usage.New("there is no filter called %q", name)
@@ -88,13 +97,13 @@ func (f *Filter) add(name, value string, now time.Time) (err error) {
 		}
 		f.refused[i] = false
 	case "since":
-		var first int64
-		first, _, err = ParseTime(value, now)
-		f.Since = time.UnixMilli(first)
+		var m moment
+		m, err = parseMoment(value, now)
+		f.Since = time.UnixMilli(m.first)
 	case "until":
-		var last int64
-		_, last, err = ParseTime(value, now)
-		f.Until = time.UnixMilli(last)
+		var m moment
+		m, err = parseMoment(value, now)
+		f.Until = time.UnixMilli(m.last)
 	case "grep":
 		var p pattern
 		if p.Regexp, err = regexp.Compile(value); err == nil {

@@ -78,10 +78,10 @@ func (c *condition) setLiteral(literal string, now time.Time) error {
 		}
 	}
 	if c.field.Key == timeKey {
-		first, last, err := ParseTime(string(c.text), now)
+		m, err := parseMoment(string(c.text), now)
 		c.field.field, c.kind = logentry.TimestampMs, jsonpath.Number
-		c.number = jsonpath.ParseDecimal(strconv.AppendInt(nil, first, 10))
-		c.last = jsonpath.ParseDecimal(strconv.AppendInt(nil, last, 10))
+		c.number = jsonpath.ParseDecimal(strconv.AppendInt(nil, m.first, 10))
+		c.last = jsonpath.ParseDecimal(strconv.AppendInt(nil, m.last, 10))
 		return err
 	}
 	if c.kind == jsonpath.Number {

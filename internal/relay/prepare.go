@@ -45,7 +45,7 @@ type preparer struct {
 }
 
 func (o *Outbox) preparers() (func() func(*journal.Block) *preparer, error) {
-	f, err := o.Filters.Compile(o.Created)
+	f, err := o.Filters.CompileStored(o.Created)
 	return func() func(*journal.Block) *preparer {
 		return (&preparer{outbox: o, match: f.NewMatcher(), unrouted: map[[2]string]bool{}}).prepareBlock
 	}, err

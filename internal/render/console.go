@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
@@ -25,14 +26,15 @@ import (
 type Screen struct {
 	io.Writer
 	IsTerminal bool
-	Width      int // 0 if lines may be of any length
+	Width      int            // 0 if lines may be of any length
+	Zone       *time.Location // in which text shows times
 
 	Bold, Faint, Good, Warn, Bad, Accent lipgloss.Style
 }
 
 // NewScreen looks at a file. color is auto, always or never.
 func NewScreen(file *os.File, color string) *Screen {
-	s := &Screen{Writer: file, IsTerminal: term.IsTerminal(int(file.Fd()))}
+	s := &Screen{Writer: file, Zone: time.UTC, IsTerminal: term.IsTerminal(int(file.Fd()))}
 	if s.IsTerminal {
 		s.Width, _, _ = term.GetSize(int(file.Fd())) // 0 if it is not known
 	}

@@ -84,7 +84,9 @@ func (b *Batch) Add(line []byte, e *logentry.Entry) {
 		row := make([]Cell, len(b.Fields))
 		for i := range row {
 			text, _ := b.text(&b.Fields[i], e)
-			row[i].Text = string(text)
+			if row[i].Text = string(text); b.Fields[i].IsTime() {
+				row[i].Text = b.Screen.formatTime(e.TimestampMs, "2006-01-02 15:04:05.000 MST")
+			}
 		}
 		b.rows = append(b.rows, row)
 	default:
@@ -114,7 +116,7 @@ func (b *Batch) row(e *logentry.Entry) []Cell {
 	if e.Outcome == logentry.Failed {
 		mark, detail = Cell{"✗", &s.Bad}, Cell{strings.TrimSpace(b.clip(e.Error) + " " + detail.Text), &s.Bad}
 	}
-	when, entity, action := Cell{Time(e.TimestampMs), &s.Faint}, Cell{b.clip(e.EntityKey), &s.Accent}, Cell{b.clip(e.ActionType), &s.Bold}
+	when, entity, action := Cell{s.Time(e.TimestampMs), &s.Faint}, Cell{b.clip(e.EntityKey), &s.Accent}, Cell{b.clip(e.ActionType), &s.Bold}
 	if b.isWide() {
 		return []Cell{when, mark, {Text: b.clip(e.ModelType)}, entity, action, {b.clip(e.Principal), &s.Faint}, detail}
 	}

@@ -15,7 +15,7 @@ func (p *Page) Outboxes(all []*relay.Status) {
 		}
 		p.Gap()
 		p.Line(In(&p.Bold, "%s", s.Target))
-		p.Indented(2, In(style, "%s", s.State), In(&p.Faint, "since %s UTC;", Time(s.Since.UnixMilli())), Plain("%s waiting, %s set aside", Number(s.Pending), Number(s.Failed)))
+		p.Indented(2, In(style, "%s", s.State), In(&p.Faint, "since %s;", p.Time(s.Since.UnixMilli())), Plain("%s waiting, %s set aside", Number(s.Pending), Number(s.Failed)))
 		for _, it := range s.Items {
 			if it.Status == "pending" {
 				p.Indented(2, In(&p.Accent, "%s", it.ID), In(&p.Faint, "waiting"), Plain("%s %s", it.Method, it.Path))

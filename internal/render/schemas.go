@@ -20,7 +20,7 @@ func (p *Page) Schemas(schemas []*evolve.Schema) {
 		}
 		cells := []Cell{
 			In(&p.Accent, "%-18s", cmp.Or(s.Fingerprint, "unstamped")), Plain("%12s", Count(s.Entries, "entry")),
-			In(&p.Faint, " %.10s to %.10s", Time(s.FirstTimestampMs), Time(s.LastTimestampMs)),
+			In(&p.Faint, " %.10s to %s", p.Time(s.FirstTimestampMs), p.formatTime(s.LastTimestampMs, "2006-01-02 MST")),
 		}
 		switch s.Status {
 		case migrate.Current, migrate.Migrated:

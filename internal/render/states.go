@@ -60,7 +60,7 @@ func (p *Page) value(indent int, v jsonpath.Value) {
 
 // Trace lays out what one action changed.
 func (p *Page) Trace(s *replay.Step) {
-	p.Line(In(&p.Faint, "%s", Time(s.TimestampMs)), In(&p.Accent, "%s", s.Entity), In(&p.Bold, "%s", s.Action), In(&p.Faint, "%s:%d", filepath.Base(s.Path), s.Line))
+	p.Line(In(&p.Faint, "%s", p.Time(s.TimestampMs)), In(&p.Accent, "%s", s.Entity), In(&p.Bold, "%s", s.Action), In(&p.Faint, "%s:%d", filepath.Base(s.Path), s.Line))
 	for _, c := range s.Changes {
 		switch {
 		case c.From == nil:

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -45,6 +46,17 @@ func Time(ms int64) string {
 		return "-"
 	}
 	return time.UnixMilli(ms).UTC().Format(time.DateTime)
+}
+
+// Time writes a timestamp to the second, in the screen's zone and with that zone's abbreviation.
+// A timestamp of 0 is a missing one.
+func (s *Screen) Time(ms int64) string { return s.formatTime(ms, time.DateTime+" MST") }
+
+func (s *Screen) formatTime(ms int64, layout string) string {
+	if ms == 0 {
+		return "-"
+	}
+	return time.UnixMilli(ms).In(cmp.Or(s.Zone, time.UTC)).Format(layout)
 }
 
 // Duration writes a length of time in its largest unit.
