@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"jrnl/internal/exit"
 	"jrnl/internal/relay"
@@ -19,21 +20,50 @@ import (
 type remoteFlags struct {
 	client  relay.ClientOptions
 	offline bool
+	flags   *pflag.FlagSet
 }
 
 func (r *remoteFlags) addRemoteFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.offline, "offline", false, "for a URL: keep a copy of the answer, and print that when no answer comes")
 	addClientFlags(cmd, &r.client)
 	addUserFlag(cmd, &r.client.User)
+	r.flags = cmd.Flags()
+}
+
+// refuseForFiles fails if a flag was given that only a URL can use.
+func (r *remoteFlags) refuseForFiles() error {
+	if r.flags.Changed("user") {
+		return exit.Usage.New("--user names the owner of a URL's token, and does not apply to files").
+			WithHint("--principal NAME selects the entries of one user")
+	}
+	return refuseFlags(r.flags, "is for a URL, and does not apply to files", "offline", "token-file", "ca-file", "timeout")
+}
+
+// refuseFlags fails, with the reason, if any of the named flags was given.
+func refuseFlags(flags *pflag.FlagSet, reason string, names ...string) error {
+	for _, name := range names {
+		if flags.Changed(name) {
+			return usage("--%s %s", name, reason)
+		}
+	}
+	return nil
 }
 
 // remote returns the collector that the paths name and the query for it, or nil for files.
 func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
 	switch paths = orDefault(paths); {
 	case !slices.ContainsFunc(paths, relay.IsURL):
-		return nil, nil, nil
+		return nil, nil, l.refuseForFiles()
 	case len(paths) > 1:
 		return nil, nil, usage("a URL must be the only path")
+	}
+	if err := refuseFlags(l.flags, "is for files, and does not apply to a URL", "recursive", "no-sealed"); err != nil {
+		return nil, nil, err
+	}
+	if l.offline {
+		if err := refuseFlags(l.flags, "does not go with --offline, which keeps one answer", "follow", "cursor-file"); err != nil {
+			return nil, nil, err
+		}
 	}
 	if err := l.checkFlags(); err != nil {
 		return nil, nil, err

@@ -98,7 +98,29 @@ type Picker struct {
 
 // Pick returns the values that f leads to in e.
 func (p *Picker) Pick(f *Field, e *logentry.Entry) []jsonpath.Value {
-	var doc []byte
+	p.values = p.values[:0]
+	p.Each(f, e, func(v jsonpath.Value) bool {
+		p.values = append(p.values, v)
+		return true
+	})
+	return p.values
+}
+
+// Each calls yield for the values that f leads to in e, until it returns false, and
+// reports whether it got to the end. An array of any length costs no memory.
+func (p *Picker) Each(f *Field, e *logentry.Entry, yield func(jsonpath.Value) bool) bool {
+	if f.HoldsJSON() && len(f.Inside) > 0 && !f.Inside[0].InArray {
+		if member, ok := storedMember(*e.Text(f.field), f.Inside[0].Key); ok {
+			p.doc = member.AppendValue(p.doc[:0])
+			return member == nil || f.Inside[1:].Each(jsonpath.Value{Raw: p.doc}, yield)
+		}
+	}
+	doc := p.document(f, e)
+	return doc == nil || f.Inside.Each(jsonpath.Root(doc), yield)
+}
+
+// document returns the JSON in which f.Inside starts, or nil.
+func (p *Picker) document(f *Field, e *logentry.Entry) (doc []byte) {
 	switch {
 	case f.HoldsJSON() && (len(f.Inside) > 0 || p.Expand):
 		if doc = p.Inner(*e.Text(f.field)); doc != nil || len(f.Inside) > 0 {
@@ -118,11 +140,7 @@ func (p *Picker) Pick(f *Field, e *logentry.Entry) []jsonpath.Value {
 			}
 		}
 	}
-	if doc == nil {
-		return nil
-	}
-	p.values = f.Inside.Find(p.values[:0], jsonpath.Root(doc))
-	return p.values
+	return doc
 }
 
 // Inner returns the JSON that text holds, or nil if it holds something else.

@@ -144,7 +144,7 @@ func (m *matcher) match(line []byte, e *logentry.Entry) bool {
 		return false
 	}
 	for _, c := range m.conditions {
-		if !c.matches(m.picker.Pick(&c.field, e)) {
+		if !c.matches(&m.picker, e) {
 			return false
 		}
 	}

@@ -2,11 +2,9 @@ package filter
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,13 +18,12 @@ type condition struct {
 	holds   [3]bool // for a value that is less than, equal to and greater than the literal
 	pattern *regexp.Regexp
 
-	kind   jsonpath.Kind // of the literal
-	text   []byte
-	number jsonpath.Decimal
-	last   jsonpath.Decimal // the end of the literal's range: only a date has one
+	kind jsonpath.Kind // of the literal
+	text []byte
 
-	integer   int64
-	isInteger bool
+	isNumber bool // the literal is a JSON number, a fraction such as 1/3, or a time
+	number   jsonpath.Exact
+	last     *jsonpath.Exact // the end of a time's range
 }
 
 var operators = []struct {
@@ -59,6 +56,8 @@ var secondConditionRE = regexp.MustCompile(`(?i)^[=<>~]|(&&|\|\||\sand\s|\sor\s)
 
 var groupedRE = regexp.MustCompile(`^[-+]?[\d,._ ]+$`)
 
+var fractionRE = regexp.MustCompile(`^(-?\d+)/(\d+)$`)
+
 func (c *condition) setLiteral(literal string, now time.Time) error {
 	c.kind, c.text = jsonpath.String, []byte(literal)
 	switch {
@@ -80,43 +79,46 @@ func (c *condition) setLiteral(literal string, now time.Time) error {
 	if c.field.Key == timeKey {
 		m, err := parseMoment(string(c.text), now)
 		c.field.field, c.kind = logentry.TimestampMs, jsonpath.Number
-		c.number = jsonpath.ParseDecimal(strconv.AppendInt(nil, m.first, 10))
-		c.last = jsonpath.ParseDecimal(strconv.AppendInt(nil, m.last, 10))
+		c.number, c.last = jsonpath.Exact{Num: m.first, Den: 1}, &jsonpath.Exact{Num: m.last, Den: 1}
+		c.isNumber = true
 		return err
 	}
 	if c.kind == jsonpath.Number {
-		c.number = jsonpath.ParseDecimal(c.text)
-		c.last = c.number
-		n, err := strconv.ParseInt(string(c.text), 10, 64)
-		c.integer, c.isInteger = n, err == nil
+		c.number, c.isNumber = jsonpath.ParseExact(c.text)
+	} else if m := fractionRE.FindStringSubmatch(literal); m != nil {
+		c.number, c.isNumber = jsonpath.Ratio([]byte(m[1]), []byte(m[2]))
 	}
 	return nil
 }
 
-// matches reports whether any of the values meets the condition.
-func (c *condition) matches(values []jsonpath.Value) bool {
-	for _, v := range values {
-		if c.meets(v) {
-			return true
-		}
-	}
-	return false
+// matches reports whether any of the field's values in e meets the condition.
+func (c *condition) matches(p *Picker, e *logentry.Entry) bool {
+	return !p.Each(&c.field, e, func(v jsonpath.Value) bool { return !c.meets(v) })
 }
 
 func (c *condition) meets(v jsonpath.Value) bool {
-	isEquality := c.holds[0] == c.holds[2]
-	switch kind := v.Kind(); {
-	case c.pattern != nil:
+	if c.pattern != nil {
 		return c.pattern.Match(v.Text())
-	case kind == jsonpath.Number && c.kind == kind:
-		if c.isInteger && len(v.Raw) < 19 && v.IsInteger() {
-			n, _ := strconv.ParseInt(string(v.Raw), 10, 64) // too short to overflow
-			return c.holds[1+cmp.Compare(n, c.integer)]
+	}
+	kind, isEquality := v.Kind(), c.holds[0] == c.holds[2]
+	// A string equals only its own text: entity=7 finds "7", and not "007".
+	asText := kind == jsonpath.String && isEquality
+	if c.isNumber && !asText {
+		if n, ok := v.Exact(); ok {
+			return c.holds[1+c.compare(n)]
 		}
-		n := jsonpath.ParseDecimal(v.Raw)
-		return c.holds[1+cmp.Or(min(n.Compare(c.number), 0), max(n.Compare(c.last), 0))]
-	case kind == c.kind || kind == jsonpath.String && c.kind == jsonpath.Number && isEquality: // as in entityKey=7
+	}
+	if kind == c.kind || asText && c.isNumber {
 		return c.holds[1+bytes.Compare(v.Text(), c.text)]
 	}
 	return isEquality && c.holds[0] // values of two types are unequal, and have no order
+}
+
+// compare says whether n is below, at or above the literal.
+func (c *condition) compare(n jsonpath.Exact) int {
+	order := n.Compare(c.number)
+	if order > 0 && c.last != nil {
+		return max(n.Compare(*c.last), 0)
+	}
+	return order
 }

@@ -15,11 +15,13 @@ func (p Path) Map(dst []byte, v Value, edit Edit) (_ []byte, err error) {
 		return edit(dst, v)
 	}
 	copied := 0
-	for _, found := range p.FindAll(make([]Value, 0, 4), v) {
-		if dst, err = edit(append(dst, v.Raw[copied:found.Start-v.Start]...), found); err != nil {
-			return nil, err
-		}
+	p.each(v, true, func(found Value) bool {
+		dst, err = edit(append(dst, v.Raw[copied:found.Start-v.Start]...), found)
 		copied = found.End() - v.Start
+		return err == nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return append(dst, v.Raw[copied:]...), nil
 }

@@ -114,27 +114,36 @@ func (v Value) Get(key string) (found Member, ok bool) {
 	return found, ok
 }
 
+// Each calls yield for the values that p leads to from v, in document order, until it
+// returns false. It reports whether it got to the end. Unlike Find, it keeps none of them.
+func (p Path) Each(v Value, yield func(Value) bool) bool { return p.each(v, false, yield) }
+
 // Find appends the values that p leads to from v, in document order.
-func (p Path) Find(dst []Value, v Value) []Value { return p.find(dst, v, false) }
+func (p Path) Find(dst []Value, v Value) []Value {
+	p.Each(v, func(found Value) bool {
+		dst = append(dst, found)
+		return true
+	})
+	return dst
+}
 
-// FindAll is Find, with the values that a later duplicate key hides.
-func (p Path) FindAll(dst []Value, v Value) []Value { return p.find(dst, v, true) }
-
-func (p Path) find(dst []Value, v Value, hiddenToo bool) []Value {
+// each with hiddenToo also yields the values that a later duplicate key hides.
+func (p Path) each(v Value, hiddenToo bool, yield func(Value) bool) bool {
 	if len(p) == 0 {
-		return append(dst, v)
+		return yield(v)
 	}
-	step, i, n := p[0], 0, len(dst)
+	if !p[0].InArray && !hiddenToo {
+		m, ok := v.Get(p[0].Key)
+		return !ok || p[1:].each(m.Value, false, yield)
+	}
+	i := 0
 	for m := range v.Members() {
-		if step.takes(m, i) {
-			if !step.InArray && !hiddenToo {
-				dst = dst[:n]
-			}
-			dst = p[1:].find(dst, m.Value, hiddenToo)
+		if p[0].takes(m, i) && !p[1:].each(m.Value, hiddenToo, yield) {
+			return false
 		}
 		i++
 	}
-	return dst
+	return true
 }
 
 // takes reports whether s leads to m, the ith member of its parent.
