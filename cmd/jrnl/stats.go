@@ -15,7 +15,7 @@ func (a *app) stats() *cobra.Command {
   jrnl stats --since 24h --json | jq '.actions[] | select(.failed > 0)'`,
 	}
 	top := count(5)
-	cmd.Flags().Var(&top, "top", "name the N busiest entities and principals")
+	cmd.Flags().Var(&top, "top", "name the N commonest errors, and busiest entities and principals")
 	in := a.newInput(cmd).withFilters(cmd).withPaths(cmd).withSkipping(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		h, err := in.open(args)

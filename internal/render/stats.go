@@ -19,9 +19,9 @@ func (p *Page) Stats(r *stats.Report) {
 	}
 	if a := r.Activity; len(a.Counts) > 0 {
 		rows = append(rows,
-			[]Cell{label("Span"), Plain("%s to %s UTC (%s)", Time(r.FirstTimestampMs), Time(r.LastTimestampMs), Duration(r.LastTimestampMs-r.FirstTimestampMs))},
-			[]Cell{label("Activity"), {Sparkline(a.Counts), &p.Accent}},
-			[]Cell{{}, In(&p.Faint, "one bar is %s", Duration(a.BucketMs))})
+			[]Cell{label("Span"), Plain("%s to %s (%s)", p.Time(r.FirstTimestampMs), p.Time(r.LastTimestampMs),
+				Duration(r.LastTimestampMs-r.FirstTimestampMs))})
+		rows = append(rows, p.chart(a)...)
 	}
 	p.Rows(Columns("", ""), rows)
 
@@ -34,6 +34,16 @@ func (p *Page) Stats(r *stats.Report) {
 		rows = append(rows, []Cell{{Text: a.Model}, {a.Action, &p.Bold}, {Text: Number(a.Entries)}, {Number(a.Failed), style}, {Percent(a.Failed, a.Entries), style}})
 	}
 	p.section(Columns("MODEL", "ACTION", ">ENTRIES", ">FAILED", ">RATE"), rows)
+
+	rows = nil
+	for _, f := range r.TopErrors {
+		entries, share := Number(f.Entries), Percent(f.Entries, r.Failed)
+		if !f.Exact {
+			entries, share = "≥"+entries, "≥"+share
+		}
+		rows = append(rows, []Cell{{cmp.Or(f.Error, "(none)"), &p.Bad}, {Text: entries}, {share, &p.Faint}})
+	}
+	p.section(Columns("COMMONEST ERRORS", ">FAILED", ">SHARE"), rows)
 
 	rows = nil
 	for _, e := range r.TopEntities {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"jrnl/pkg/journal"
+	"jrnl/pkg/logentry"
 )
 
 // A Report sums up the entries that were selected.
@@ -25,6 +26,7 @@ type Report struct {
 	Actions       []Action    `json:"actions"`
 	TopEntities   []Entity    `json:"topEntities"`
 	TopPrincipals []Principal `json:"topPrincipals"`
+	TopErrors     []Failure   `json:"topErrors"`
 	Activity      Activity    `json:"activity"`
 }
 
@@ -60,7 +62,7 @@ type Principal struct {
 // Options say what is counted.
 type Options struct {
 	NewMatcher func() journal.Matcher
-	Top        int // how many entities and principals to name
+	Top        int // how many entities, principals and errors to name
 	Buckets    int // the most that Activity may have
 }
 
@@ -92,6 +94,7 @@ func Run(ctx context.Context, sel journal.Selection, read journal.ReadOptions, o
 		t.all.drain(&c.own)
 	}
 	t.all.fill(r, opts.Top)
+	r.TopErrors = t.failures.top(opts.Top)
 	return r, nil
 }
 
@@ -100,6 +103,7 @@ type totals struct {
 	report   Report
 	all      counts
 	activity histogram
+	failures failures
 	current  *journal.Range
 	started  bool // the journal being read has had an entry
 }
@@ -111,16 +115,24 @@ type counter struct {
 
 	// Of the block:
 	block      *journal.Block
-	times      []int64
+	times      []moment
+	errors     []logentry.Text // of the failed entries
 	restarts   int64
 	firstSeq   uint64
 	hasEntries bool
+}
+
+// A moment is when an entry was made.
+type moment struct {
+	ms int64
+	tally
 }
 
 const maxOwnNames = 100_000
 
 func (c *counter) count(b *journal.Block) *counter {
 	c.block, c.times, c.restarts, c.hasEntries = b, c.times[:0], 0, false
+	c.errors = c.errors[:0]
 	for l := &b.Line; b.Next(); {
 		if !c.hasEntries {
 			c.firstSeq, c.hasEntries = l.Seq, true
@@ -130,7 +142,10 @@ func (c *counter) count(b *journal.Block) *counter {
 		ok, err := c.match(b)
 		if ok {
 			c.own.add(&l.Entry)
-			c.times = append(c.times, l.TimestampMs)
+			c.times = append(c.times, moment{l.TimestampMs, tallyOf(&l.Entry)})
+			if l.Outcome == logentry.Failed {
+				c.errors = append(c.errors, l.Error)
+			}
 		}
 		b.Fail(err)
 	}
@@ -151,8 +166,11 @@ func (t *totals) add(c *counter) {
 	entries, bytes, s := int64(len(c.times)), int64(len(c.block.Data)), &r.Segments[len(r.Segments)-1]
 	s.Entries, s.Bytes = s.Entries+entries, s.Bytes+bytes
 	r.Entries, r.Bytes, r.Restarts = r.Entries+entries, r.Bytes+bytes, r.Restarts+c.restarts
-	for _, ms := range c.times {
-		t.activity.add(ms)
+	for _, m := range c.times {
+		t.activity.add(m.ms, m.tally)
+	}
+	for _, text := range c.errors {
+		t.failures.add(text, 1)
 	}
 	t.all.settle(&c.own)
 	if c.own.actions.Len()+c.own.principals.Len() > maxOwnNames {
