@@ -68,6 +68,7 @@ func (l *listing) remote(paths []string) (*relay.Remote, url.Values, error) {
 	if err := l.checkFlags(); err != nil {
 		return nil, nil, err
 	}
+	l.placeless = "a URL"
 	// An offline copy is found by its query, so there an age stays as it was typed.
 	spec := l.spec().Pinned(l.asked, l.zone, l.offline)
 	if err := spec.CheckPortable(); err != nil {

@@ -44,7 +44,7 @@ unless all of the selection passes.`,
   jrnl replay --model Account --reducer account.star --entity acct-7 --until 2026-10-02
   jrnl replay --model Account --reducer account.star --check-results`,
 	}
-	r := &replaying{listing: &listing{}, maxSteps: script.DefaultMaxSteps}
+	r := &replaying{listing: &listing{placeless: "a replay"}, maxSteps: script.DefaultMaxSteps}
 	flags := cmd.Flags()
 	flags.StringVar(&r.Model, "model", "", "replay the entries of this model `TYPE`")
 	flags.StringArrayVar(&r.Entities, "entity", nil, "only for this entity `KEY` (repeat for more)")
@@ -103,11 +103,14 @@ func (r *replaying) checkOwnFlags() (err error) {
 			return usage("--until: %w", err)
 		}
 	}
+	if err := r.parseFields(); err != nil {
+		return err
+	}
 	switch {
 	case r.reducer == "" && (r.Undo > 0 || r.trace || r.CheckResults):
 		return usage("--undo, --trace and --check-results go with --reducer")
-	case r.reducer != "" && (r.fields != "" || r.format == "csv"):
-		return usage("--fields and --format csv are for entries, and do not go with --reducer")
+	case r.reducer != "" && (r.fields != "" || r.format == "csv" || r.format == "detail"):
+		return usage("--fields and --format csv or detail are for entries, and do not go with --reducer")
 	case r.reducer != "":
 		r.Reducer, err = script.LoadModel(r.reducer, r.NewThread())
 	}

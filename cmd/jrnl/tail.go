@@ -17,18 +17,19 @@ type tailing struct {
 	follow     bool
 	cursorFile string
 	saved      journal.Cursor
+	counter    journal.LineCounter
 }
 
 func (a *app) tail() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "tail [PATH]",
+		Use:   "tail [PATH...]",
 		Short: "Print the last entries, and follow new ones",
 		Long: `Print the last entries that match, reaching into sealed segments if need be.
-With -f, go on printing new entries, each once, across any number of rotations.`,
+With -f, go on printing new entries, each once, across any number of rotations.
+Several journals are merged by time.`,
 		Example: `  jrnl tail /var/log/bank -n 20 --outcome failed
   jrnl tail /var/log/bank -f --entity acct-7
   jrnl tail /var/log/bank --cursor-file export.cursor >> export.jsonl`,
-		Args: cobra.MaximumNArgs(1),
 	}
 	t := &tailing{lines: 10}
 	cmd.Flags().VarP(&t.lines, "lines", "n", "print the last N entries that match")
@@ -52,19 +53,29 @@ With -f, go on printing new entries, each once, across any number of rotations.`
 }
 
 func (t *tailing) run(h journal.Selection) error {
+	merges := t.arrange(h)
 	switch all := h.Plan(t.filter.Query); {
 	case h.HasStream() && t.cursorFile != "":
 		return usage("--cursor-file needs files, and cannot resume a pipe")
 	case h.HasStream() && t.follow && len(h) == 1:
 		return t.print(all)
+	case t.follow && t.cursorFile == "" && merges:
+		return t.followMerged(h)
+	case t.follow && t.cursorFile == "" && len(h) > 1:
+		return usage("-f cannot give one journal after another, since none of them ends; leave out --order file")
 	case t.follow || t.cursorFile != "":
 		v, err := t.whole(h)
 		if err != nil {
 			return err
 		}
 		return t.followJournal(v)
+	case merges:
+		return t.tailMerged(h)
 	default:
-		if err := h.CheckSequential(t.ctx); err != nil {
+		if h.HasStream() { // only the text of the last entries is kept
+			t.placeless, t.printer.Labels = "the tail of a pipe", nil
+		}
+		if err := t.parseFields(); err != nil {
 			return err
 		}
 		return t.printLast(all.With(t.options("searching", h.Size())))
@@ -131,7 +142,7 @@ func (t *tailing) printNew(ctx context.Context, f *journal.Follower) (readErr er
 		return t.saveCursor(t.saved)
 	}
 	savedAt := time.Now()
-	for batch, err := range journal.Poll(ctx, f, t.newWorker) {
+	for batch, err := range t.poll(ctx, f, &t.counter) {
 		if readErr = err; err != nil {
 			break
 		}

@@ -17,6 +17,7 @@ type Field struct {
 	Inside jsonpath.Path
 
 	field logentry.Field
+	place string
 }
 
 // timeKey gives timestampMs as RFC 3339 text.
@@ -62,6 +63,9 @@ func newField(name string, path jsonpath.Path) (Field, error) {
 	if short, ok := shortNames[f.Key]; ok && name[0] != '"' {
 		f.Key, f.field = short.String(), short
 	}
+	if name == "journal" || name == "file" || name == "line" {
+		f.place = name
+	}
 	switch {
 	case path[0].InArray:
 		return f, fmt.Errorf("%s must start with a key of the entry, such as payload", name)
@@ -73,6 +77,10 @@ func newField(name string, path jsonpath.Path) (Field, error) {
 
 // HoldsJSON reports whether the field starts at payload or result.
 func (f *Field) HoldsJSON() bool { return f.field == logentry.Payload || f.field == logentry.Result }
+
+// Place returns journal, file or line if the field is just that word, and otherwise "". In output those say
+// where the entry is stored. In quotes, and to a Picker, they are keys of the entry like any other.
+func (f *Field) Place() string { return f.place }
 
 // IsTime reports whether the field is the entry's time as text.
 func (f *Field) IsTime() bool { return f.Key == timeKey && len(f.Inside) == 0 }

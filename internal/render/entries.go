@@ -3,21 +3,23 @@ package render
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
-	"unicode/utf8"
 
 	"jrnl/internal/filter"
 	"jrnl/pkg/logentry"
 )
 
-// An EntryPrinter prints entries as text, json or csv.
+// An EntryPrinter prints entries as text, detail, json or csv.
 type EntryPrinter struct {
 	Screen *Screen
 	Format string
 	Fields []filter.Field // nil for the whole entry
 	Expand bool
+	// Labels has a short name for each journal that is read. If there are several, rows show them.
+	Labels map[string]string
+	// Merges has each batch keep its entries apart, for Times and Take.
+	Merges bool
 
-	columns []Column
+	grid grid
 }
 
 // Start prints what comes before the first entry.
@@ -35,24 +37,20 @@ func (p *EntryPrinter) Start() (err error) {
 		}
 		b.out = append(b.out, '\n')
 		return b.Flush()
-	case p.Fields != nil:
-		for _, f := range p.Fields {
-			p.columns = append(p.columns, Column{Heading: f.Name})
-		}
-	case p.isWide():
-		p.columns = Columns(">time", "", "model", "entity", "action", "principal", "payload")
-	default:
-		p.columns = Columns(">time", "", "entity", "action", "payload")
+	case p.Format == "text":
+		p.grid = p.newGrid()
 	}
 	return nil
 }
 
-func (p *EntryPrinter) isWide() bool { return p.Screen.Width == 0 || p.Screen.Width >= 110 }
-
 // A Batch formats entries on one goroutine, to be printed in their turn.
 type Batch struct {
 	*EntryPrinter
+	Place Place // of the entry that is added next
+
 	picker  filter.Picker
+	times   []int64
+	ends    []int // of each entry in out
 	out     []byte
 	rows    [][]Cell
 	changes []logentry.Change
@@ -75,68 +73,73 @@ func (b *Batch) Add(line []byte, e *logentry.Entry) {
 	case b.Format == "json":
 		b.out = append(append(b.out, line...), '\n')
 	case b.Format == "csv":
+		start := len(b.out)
 		for i := range b.Fields {
 			text, isString := b.text(&b.Fields[i], e)
 			b.out = appendCell(append(b.out, ","[:min(i, 1)]...), text, isString)
 		}
-		b.out = append(b.out, '\n')
-	case b.Fields != nil:
-		row := make([]Cell, len(b.Fields))
-		for i := range row {
-			text, _ := b.text(&b.Fields[i], e)
-			if row[i].Text = string(text); b.Fields[i].IsTime() {
-				row[i].Text = b.Screen.formatTime(e.TimestampMs, "2006-01-02 15:04:05.000 MST")
-			}
+		if len(b.out) == start { // readers of CSV pass over an empty line
+			b.out = append(b.out, `""`...)
 		}
-		b.rows = append(b.rows, row)
+		b.out = append(b.out, '\n')
+	case b.Format == "detail":
+		b.addDetail(line, e)
+	case b.Fields != nil:
+		b.rows = append(b.rows, b.fieldsRow(e))
 	default:
 		b.rows = append(b.rows, b.row(e))
 	}
+	if b.Merges {
+		b.times, b.ends = append(b.times, e.TimestampMs), append(b.ends, len(b.out))
+	}
 }
+
+// Times returns the time of each entry, if the printer merges.
+func (b *Batch) Times() []int64 { return b.times }
+
+// Take adds the entries of other from one index up to another. The printer must merge.
+func (b *Batch) Take(other *Batch, from, to int) {
+	switch {
+	case from == to:
+	case len(other.rows) > 0:
+		b.rows = append(b.rows, other.rows[from:to]...)
+	case from == 0:
+		b.out = append(b.out, other.out[:other.ends[to-1]]...)
+	default:
+		b.out = append(b.out, other.out[other.ends[from-1]:other.ends[to-1]]...)
+	}
+}
+
+// Measure makes room in the columns for the batch, if nothing has been printed yet. It takes turns with Flush.
+func (b *Batch) Measure() { b.grid.measure(b.rows) }
 
 // IsEmpty reports whether Flush would print nothing.
 func (b *Batch) IsEmpty() bool { return len(b.rows)+len(b.out) == 0 }
 
+// Clear empties the batch.
+func (b *Batch) Clear() {
+	b.out, b.rows, b.times, b.ends = b.out[:0], b.rows[:0], b.times[:0], b.ends[:0]
+}
+
 // Flush prints the batch, and empties it. Only one batch may flush at a time.
 func (b *Batch) Flush() (err error) {
-	if len(b.rows) > 0 {
-		page := b.Screen.Page()
-		page.Rows(b.columns, b.rows)
-		err = page.Flush()
-	} else if len(b.out) > 0 {
+	switch {
+	case len(b.rows) > 0:
+		err = b.grid.print(b.Screen, b.rows)
+	case len(b.out) > 0 && b.Format == "detail": // which is safe already, and may have colours
+		_, err = b.Screen.Write(b.out)
+	case len(b.out) > 0:
 		_, err = b.Screen.Data().Write(b.out)
 	}
-	b.out, b.rows = b.out[:0], b.rows[:0]
+	b.Clear()
 	return err
-}
-
-func (b *Batch) row(e *logentry.Entry) []Cell {
-	s := b.Screen
-	mark, detail := Cell{"✓", &s.Good}, Cell{Text: b.clip(e.Payload)}
-	if e.Outcome == logentry.Failed {
-		mark, detail = Cell{"✗", &s.Bad}, Cell{strings.TrimSpace(b.clip(e.Error) + " " + detail.Text), &s.Bad}
-	}
-	when, entity, action := Cell{s.Time(e.TimestampMs), &s.Faint}, Cell{b.clip(e.EntityKey), &s.Accent}, Cell{b.clip(e.ActionType), &s.Bold}
-	if b.isWide() {
-		return []Cell{when, mark, {Text: b.clip(e.ModelType)}, entity, action, {b.clip(e.Principal), &s.Faint}, detail}
-	}
-	if entity.Text == "" {
-		entity = Cell{Text: b.clip(e.ModelType)}
-	}
-	return []Cell{when, mark, entity, action, detail}
-}
-
-// clip drops what could never be shown, so that a huge value costs no layout.
-func (b *Batch) clip(text logentry.Text) string {
-	value := text.Value()
-	if limit := 4 * utf8.UTFMax * b.Screen.Width; limit > 0 && len(value) > limit {
-		value = value[:limit]
-	}
-	return string(value)
 }
 
 // appendValue appends what f leads to: null for nothing, and an array if f spreads.
 func (b *Batch) appendValue(dst []byte, f *filter.Field, e *logentry.Entry) []byte {
+	if part := f.Place(); part != "" {
+		return b.appendPlace(dst, part)
+	}
 	values := b.picker.Pick(f, e)
 	switch {
 	case len(values) == 0:
@@ -165,6 +168,17 @@ func (b *Batch) text(f *filter.Field, e *logentry.Entry) (text []byte, isString 
 	}
 	b.cell = stored.AppendValue(b.cell[:0])
 	return b.cell, true
+}
+
+const preciseTime = "2006-01-02 15:04:05.000 MST"
+
+// shown is text for the formats that give times in the screen's zone.
+func (b *Batch) shown(f *filter.Field, e *logentry.Entry) []byte {
+	if f.IsTime() {
+		return []byte(b.Screen.formatTime(e.TimestampMs, preciseTime))
+	}
+	text, _ := b.text(f, e)
+	return text
 }
 
 func (b *Batch) addObject(e *logentry.Entry) {
