@@ -25,6 +25,8 @@ const (
 	verifyQuery = `SELECT count(*), count(*) FILTER (NOT json_valid(payload)), count(DISTINCT nullif(idempotencyKey, '')) FROM JOURNAL`
 	entityQuery = `SELECT * FROM JOURNAL WHERE entityKey = 'acct-7'`
 	statsQuery  = `SELECT modelType, actionType, count(*), count(*) FILTER (outcome = 'Failed'), min(timestampMs), max(timestampMs) FROM JOURNAL GROUP BY ALL`
+	groupsQuery = `SELECT entityKey, count(*), count(*) FILTER (outcome = 'Failed'),
+		sum((payload->>'amountCents')::BIGINT) AS total FROM JOURNAL GROUP BY ALL ORDER BY total DESC`
 
 	migrateQuery = `COPY (SELECT * REPLACE (
 		if(actionType = 'Deposit', json_merge_patch(payload, json_object('amountMinor', payload->'amountCents', 'amountCents', NULL))::VARCHAR, payload) AS payload,
@@ -48,6 +50,7 @@ func races() []race {
 		againstDuckDB("verify", "usual", "jrnl verify", verifyQuery),
 		againstDuckDB("cat --entity", "usual", "jrnl cat --entity acct-7", entityQuery),
 		againstDuckDB("stats", "usual", "jrnl stats", statsQuery),
+		againstDuckDB("stats --by --sum", "usual", "jrnl stats --by entity --sum payload.amountCents", groupsQuery),
 		againstDuckDB("cat --where", "usual", "jrnl cat --where 'payload.amountCents=777'", `SELECT * FROM JOURNAL WHERE payload->>'amountCents' = '777'`),
 		againstDuckDB("cat --grep", "usual", "jrnl cat --grep 'Shop 77[0-9]'", `SELECT * FROM JOURNAL WHERE regexp_matches(payload, 'Shop 77[0-9]')`),
 		againstDuckDB("cat --expand", "usual", "jrnl cat --expand", `COPY (SELECT * REPLACE (payload::JSON AS payload) FROM JOURNAL) TO '/dev/null' (FORMAT json, USE_TMP_FILE false)`),

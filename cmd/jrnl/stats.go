@@ -11,13 +11,22 @@ func (a *app) stats() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stats [PATH...]",
 		Short: "Sum up a journal: actions, failures, entities and activity",
+		Long: `Sum up a journal: actions, failures, entities and activity. With --by, --sum or
+--every, print a row for each group instead: largest first, or else by time.`,
 		Example: `  jrnl stats /var/log/bank
+  jrnl stats --outcome failed --by error --every 5m --top 1 --since 3h
+  jrnl stats --outcome succeeded --by entity --sum payload.amountCents --top 10
   jrnl stats --since 24h --json | jq '.actions[] | select(.failed > 0)'`,
 	}
-	top := count(5)
-	cmd.Flags().Var(&top, "top", "name the N commonest errors, and busiest entities and principals")
+	groups, top := addGroupFlags(cmd), count(5)
+	cmd.Flags().Var(&top, "top",
+		"name N errors, entities and principals (default 5), or keep the N largest groups")
+	cmd.Flags().Lookup("top").DefValue = "0" // the text above gives it
 	in := a.newInput(cmd).withFilters(cmd).withPaths(cmd).withSkipping(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if groups.given() {
+			return groups.run(in, args, int(top))
+		}
 		h, err := in.open(args)
 		if err != nil {
 			return err

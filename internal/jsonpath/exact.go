@@ -34,10 +34,12 @@ func (v Value) Exact() (Exact, bool) {
 	return ParseExact(v.Text())
 }
 
+var defaultNum, defaultDen = []byte("0"), []byte("1")
+
 // rational reads the producer's {"num":1,"den":3,"dp":2}, where dp only says how to
 // display it. Any key may be missing, but an empty object is not taken for 0.
 func (v Value) rational() (Exact, bool) {
-	num, den, isEmpty := []byte("0"), []byte("1"), true
+	num, den, isEmpty := defaultNum, defaultDen, true
 	for m := range v.Members() {
 		switch {
 		case !m.IsInteger():

@@ -16,11 +16,11 @@ func (p *Page) chart(a stats.Activity) [][]Cell {
 	tallest := Count(slices.Max(a.Counts), "entry")
 	if most := slices.Max(a.Failed); most > 0 {
 		rows = append(rows, []Cell{{"Failures", &p.Faint}, {Sparkline(a.Failed), &p.Bad}})
-		tallest += ", or " + Count(most, "failure")
+		tallest += " and " + Count(most, "failure")
 	}
 	return append(rows,
 		[]Cell{{}, {timeAxis(a, p.Zone), &p.Faint}},
-		[]Cell{{}, In(&p.Faint, "one bar is %s; a full one is %s", Duration(a.BucketMs), tallest)})
+		[]Cell{{}, In(&p.Faint, "one bar is %s; at most %s", Duration(a.BucketMs), tallest)})
 }
 
 // timeAxis marks some of the bars with the time at which they start.

@@ -10,13 +10,7 @@ import (
 )
 
 // Number writes 1234567 as 1,234,567.
-func Number[N int | int64](n N) string {
-	text := strconv.FormatInt(int64(n), 10)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
+func Number[N int | int64](n N) string { return withCommas(strconv.FormatInt(int64(n), 10)) }
 
 // Count writes a number with its noun: 1 entry, 2 entries.
 func Count[N int | int64](n N, noun string) string {
@@ -38,14 +32,6 @@ func Size(bytes int64) string {
 		return fmt.Sprintf("%d B", bytes)
 	}
 	return fmt.Sprintf("%.1f %cB", size, " kMGTPE"[unit])
-}
-
-// Time writes a timestamp in UTC, to the second. A timestamp of 0 is a missing one.
-func Time(ms int64) string {
-	if ms == 0 {
-		return "-"
-	}
-	return time.UnixMilli(ms).UTC().Format(time.DateTime)
 }
 
 // Time writes a timestamp to the second, in the screen's zone and with that zone's abbreviation.
