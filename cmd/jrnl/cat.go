@@ -35,9 +35,9 @@ each entry. Anything else gets the stored lines, byte for byte.`,
 			return err
 		}
 		if l.arrange(h) {
-			return l.catMerged(h)
+			return l.explainIfEmpty(h, l.catMerged(h))
 		}
-		return l.print(h.Plan(l.filter.Query).With(l.options("reading", h.Size())))
+		return l.explainIfEmpty(h, l.print(h.Plan(l.filter.Query).With(l.options("reading", h.Size()))))
 	}
 	return cmd
 }
@@ -50,7 +50,8 @@ type listing struct {
 	order   choice
 	printer render.EntryPrinter
 	// placeless, if set, names a source that does not say where its entries are stored.
-	placeless string
+	placeless  string
+	hasPrinted bool
 }
 
 func (a *app) newListing(cmd *cobra.Command) *listing {
@@ -127,6 +128,7 @@ func (l *listing) printAll(batches iter.Seq2[*render.Batch, error]) error {
 }
 
 func (l *listing) flush(batch *render.Batch) error {
+	l.hasPrinted = l.hasPrinted || !batch.IsEmpty()
 	if l.Out.IsTerminal && !batch.IsEmpty() { // from here on the entries show the progress
 		l.StopProgress()
 	}

@@ -82,6 +82,7 @@ func (f *groupFlags) run(in *input, paths []string, top int) error {
 		return err
 	}
 	if r.Entries == 0 {
+		in.explainNoMatch(h)
 		return nil
 	}
 	for _, absent := range r.Absent {

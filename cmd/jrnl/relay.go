@@ -49,6 +49,11 @@ all was sent, 4 if some still wait, and 1 if some are set aside.`,
 	c.withPartial(cmd, "go on beside a file that may hold entries and is not read")
 	c.find.Copies = journal.KeepCopies // the target may be one
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
+		if !relay.IsURL(opts.Target) {
+			if err := refuseFlags(flags, "needs a URL as the target", "user", "token-file", "ca-file", "timeout", "health"); err != nil {
+				return err
+			}
+		}
 		if routes != "" {
 			if !relay.IsURL(opts.Target) {
 				return usage("--routes needs a URL as the target")

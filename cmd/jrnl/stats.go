@@ -40,7 +40,11 @@ func (a *app) stats() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.report(r, func(p *render.Page) { p.Stats(r) })
+		err = a.report(r, func(p *render.Page) { p.Stats(r) })
+		if err == nil && r.Entries == 0 {
+			in.explainNoMatch(h)
+		}
+		return err
 	}
 	return cmd
 }

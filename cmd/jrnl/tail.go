@@ -47,7 +47,10 @@ Several journals are merged by time.`,
 		if err != nil {
 			return err
 		}
-		return t.run(h)
+		if t.follow || t.cursorFile != "" || t.lines == 0 { // these may print nothing though entries match
+			return t.run(h)
+		}
+		return t.explainIfEmpty(h, t.run(h))
 	}
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"jrnl/internal/filter"
+	"jrnl/internal/jsonpath"
 	"jrnl/pkg/logentry"
 )
 
@@ -140,17 +141,21 @@ func (b *Batch) appendValue(dst []byte, f *filter.Field, e *logentry.Entry) []by
 	if part := f.Place(); part != "" {
 		return b.appendPlace(dst, part)
 	}
-	values := b.picker.Pick(f, e)
+	start, spreads := len(dst), f.Inside.Spreads()
+	b.picker.Each(f, e, func(v jsonpath.Value) bool {
+		if spreads {
+			dst = append(dst, "[,"[min(len(dst)-start, 1)])
+		}
+		dst = appendOneLine(dst, v.Raw)
+		return true
+	})
 	switch {
-	case len(values) == 0:
+	case len(dst) == start:
 		return append(dst, "null"...)
-	case !f.Inside.Spreads():
-		return appendOneLine(dst, values[0].Raw)
+	case spreads:
+		return append(dst, ']')
 	}
-	for i, v := range values {
-		dst = appendOneLine(append(dst, "[,"[min(i, 1)]), v.Raw)
-	}
-	return append(dst, ']')
+	return dst
 }
 
 // text returns what f leads to as a person reads it: nothing for null, and a string without its quotes.

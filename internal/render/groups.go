@@ -5,9 +5,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"jrnl/internal/jsonpath"
 	"jrnl/internal/stats"
 )
+
+// maxKeyWidth holds where lines may be of any length too, since every row is padded to the longest key.
+const maxKeyWidth = 200
 
 // Groups lays out a row for each group, and the totals.
 func (p *Page) Groups(g stats.Grouping, r *stats.GroupReport) {
@@ -53,7 +58,7 @@ func (p *Page) groupRow(g stats.Grouping, group stats.Group) (row []Cell) {
 		case len(v.Text()) == 0:
 			row = append(row, Cell{"(empty)", &p.Faint})
 		default:
-			row = append(row, Cell{string(v.Text()), &p.Accent})
+			row = append(row, Cell{ansi.Truncate(Safe(string(v.Text())), maxKeyWidth, "…"), &p.Accent})
 		}
 	}
 	failed := Cell{Number(group.Failed), &p.Faint}
