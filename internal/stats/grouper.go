@@ -37,6 +37,10 @@ func (g Grouping) splitPaths() (s splitPaths, err error) {
 		}
 	}
 	for i, f := range g.fields() {
+		if f.Place() == "line" || f.Place() != "" && i == len(g.By) {
+			return s, exit.Usage.New("%s says where an entry is stored, and cannot be used here", f.Name).
+				WithHint(`for the entry's own key, write '"%s"'`, f.Name)
+		}
 		split := splitField{Field: f, inElement: s.elements != nil && f.Inside.Spreads()}
 		if split.inElement {
 			n := min(len(s.elements.Inside), len(f.Inside))
@@ -65,6 +69,7 @@ type grouper struct {
 	err        error  // why a sum cannot be exact
 
 	picker, elementPicker filter.Picker
+	journal, file         []byte // of the block
 	recent                stretch
 	name, text            []byte
 	compact               bytes.Buffer
@@ -79,6 +84,7 @@ func newGrouper(g *Grouping, paths splitPaths) *grouper {
 }
 
 func (w *grouper) count(b *journal.Block) *grouper {
+	w.journal, w.file = append(w.journal[:0], b.Range.View.Active...), append(w.file[:0], b.Range.Path...)
 	for b.Next() {
 		ok, err := w.match(b)
 		if ok && w.err == nil {
@@ -182,6 +188,14 @@ func (w *grouper) appendField(dst []byte, i int, e *logentry.Entry) []byte {
 	if text := w.By[i].Stored(e); text != nil {
 		w.found[i] = true
 		return append(w.appendString(dst, text), 0)
+	}
+	if place := w.By[i].Place(); place != "" {
+		path := w.file
+		if place == "journal" {
+			path = w.journal
+		}
+		w.found[i] = true
+		return append(logentry.AppendString(dst, path), 0)
 	}
 	var value jsonpath.Value
 	w.picker.Each(&w.By[i], e, func(v jsonpath.Value) bool { value = v; return false })
