@@ -28,7 +28,7 @@ func (b *Batch) addDetail(line []byte, e *logentry.Entry) {
 		b.addLabelled("journal", b.Place.Journal)
 	}
 	for m := range jsonpath.Root(bytes.TrimSpace(line)).Members() {
-		key, value := m.Key.String(), m.Value.Text()
+		key, value := m.Key.String(), m.Text()
 		field := logentry.FieldOf([]byte(key))
 		if len(value) == 0 {
 			continue

@@ -94,7 +94,7 @@ type fronts[T Run] []*front[T]
 func (h *fronts[T]) Len() int           { return len(*h) }
 func (h *fronts[T]) Less(i, j int) bool { return (*h)[i].precedes((*h)[i].From, (*h)[j]) }
 func (h *fronts[T]) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *fronts[T]) Push(f any)         { *h = append(*h, f.(*front[T])) } //nolint:errcheck // nothing else is pushed
+func (h *fronts[T]) Push(f any)         { *h = append(*h, f.(*front[T])) }
 
 func (h *fronts[T]) Pop() any {
 	*h = (*h)[:len(*h)-1]
@@ -156,9 +156,9 @@ func Surplus(ctx context.Context, plans []Plan, n int, newMatcher func() Matcher
 		sources = append(sources, func(yield func(timesRun, error) bool) { yield(all, nil) })
 	}
 	surplus := make([]int, len(plans))
-	for part := range Merge(sources) {
-		if excess <= 0 {
-			break
+	for part, err := range Merge(sources) {
+		if err != nil || excess <= 0 {
+			return surplus, err
 		}
 		taken := min(excess, part.To-part.From)
 		surplus[part.Source] += taken
