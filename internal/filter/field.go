@@ -119,8 +119,15 @@ func (p *Picker) Pick(f *Field, e *logentry.Entry) []jsonpath.Value {
 func (p *Picker) Each(f *Field, e *logentry.Entry, yield func(jsonpath.Value) bool) bool {
 	if f.HoldsJSON() && len(f.Inside) > 0 && !f.Inside[0].InArray {
 		if member, ok := storedMember(*e.Text(f.field), f.Inside[0].Key); ok {
-			p.doc = member.AppendValue(p.doc[:0])
-			return member == nil || f.Inside[1:].Each(jsonpath.Value{Raw: p.doc}, yield)
+			if member == nil {
+				return true
+			}
+			value := jsonpath.Value{Raw: member}
+			if isNumber := member[0] == '-' || member[0]-'0' <= 9; !isNumber { // a number has no escapes
+				p.doc = member.AppendValue(p.doc[:0])
+				value.Raw = p.doc
+			}
+			return f.Inside[1:].Each(value, yield)
 		}
 	}
 	doc := p.document(f, e)

@@ -10,8 +10,8 @@ import (
 // payload is JSON, in one pass over the text as it is stored. The value is still
 // escaped, and nil if there is none.
 //
-// It reads only what the producer usually writes: an object without spaces,
-// exponents or escapes of its own. For all else ok is false, which says nothing of the payload.
+// It reads only what the producer usually writes: an object without spaces, exponents,
+// \u escapes or escaped keys. For all else ok is false, which says nothing of the payload.
 func storedMember(text logentry.Text, key string) (value logentry.Text, ok bool) {
 	if len(text) == 0 || text[0] != '{' {
 		return nil, false
@@ -30,7 +30,7 @@ func storedObject(text []byte, at int, key string, depth int) (value []byte, end
 		return nil, at + 2
 	}
 	for {
-		colon := storedString(text, at+1)
+		colon := storedString(text, at+1, false)
 		if colon == gaveUp || colon == len(text) || text[colon] != ':' {
 			return nil, gaveUp
 		}
@@ -71,7 +71,7 @@ func storedValue(text []byte, at, depth int) int {
 	}
 	switch text[at] {
 	case '\\':
-		return storedString(text, at)
+		return storedString(text, at, true)
 	case '{':
 		_, end := storedObject(text, at, "", depth+1)
 		return end
@@ -109,13 +109,32 @@ func storedDigits(text []byte, at int) int {
 }
 
 // storedString need not look for control characters, since stored text has those only as escapes.
-func storedString(text []byte, at int) int {
+func storedString(text []byte, at int, mayHaveEscapes bool) int {
 	if at+1 >= len(text) || text[at] != '\\' || text[at+1] != '"' {
 		return gaveUp
 	}
-	length := bytes.IndexByte(text[at+2:], '\\')
-	if end := at + 2 + length + 2; length >= 0 && end <= len(text) && text[end-1] == '"' {
-		return end
+	for at += 2; ; {
+		length := bytes.IndexByte(text[at:], '\\')
+		if at += length; length < 0 || at+1 == len(text) {
+			return gaveUp
+		}
+		if text[at+1] == '"' {
+			return at + 2
+		}
+		size := storedEscape(text[at:])
+		if size == 0 || !mayHaveEscapes {
+			return gaveUp
+		}
+		at += size
 	}
-	return gaveUp
+}
+
+// storedEscape returns the size of the payload's own escape that starts text, or 0.
+func storedEscape(text []byte) int {
+	for _, escape := range [...]string{`\\\"`, `\\\\`, `\\n`, `\\t`, `\\r`} {
+		if bytes.HasPrefix(text, []byte(escape)) {
+			return len(escape)
+		}
+	}
+	return 0
 }

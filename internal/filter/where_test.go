@@ -66,6 +66,7 @@ func TestAHugeArrayIsNotCollected(t *testing.T) {
 func FuzzStoredMember(f *testing.F) {
 	for _, payload := range []string{
 		`{"a":1,"a":-2.5}`, `{"b":{"a":1},"c":[[],{},"x",true,null]}`, `{"a":"x\"y"}`, `{"a":1,"\u0061":2}`, `{}`,
+		`{"a":"\\","b":"\n\t"}`, `{"a":"\x"}`, `{"a":"\"}`, `{"a":"\ud800"}`,
 		`{"a":01}`, `{"a":1,}`, `{"a":1}x`, `{"a":1.}`, `{"a":-}`, `{"a":[1,]}`, `{"a":tru}`, `{"a":"`, "{\"a\":\"\n\"}",
 	} {
 		f.Add(payload)

@@ -73,7 +73,18 @@ type grouper struct {
 	recent                stretch
 	name, text            []byte
 	compact               bytes.Buffer
+	waiting               []waitingEntry
+	waitingNames          []byte
 	common                [][]byte // the entry's values for the paths that lie outside its elements
+}
+
+// A waitingEntry is counted once its block has been read. The table outgrows the cache, and
+// in a loop of nothing but look-ups the processor waits for several of them at a time.
+type waitingEntry struct {
+	tally
+	nameEnd  int   // in waitingNames
+	num, den int64 // den is 0 if there is nothing to add
+	id       int32
 }
 
 func newGrouper(g *Grouping, paths splitPaths) *grouper {
@@ -92,6 +103,7 @@ func (w *grouper) count(b *journal.Block) *grouper {
 		}
 		b.Fail(err)
 	}
+	w.countWaiting()
 	return w
 }
 
@@ -105,7 +117,39 @@ func (w *grouper) add(e *logentry.Entry) {
 	for i := range w.By {
 		w.name = w.appendField(w.name, i, e)
 	}
-	w.countIn(w.table.cell(w.name), e)
+	entry, canWait := waitingEntry{tally: tallyOf(e)}, true
+	if w.Sum != nil {
+		canWait = w.picker.Each(w.Sum, e, func(v jsonpath.Value) bool {
+			w.found[len(w.By)] = true
+			isFirst := entry.den == 0
+			n, isNumber := v.Exact()
+			entry.num, entry.den = n.Num, n.Den
+			return isFirst && (isNumber && n.Den != 0 || v.Kind() == jsonpath.Null)
+		})
+	}
+	if !canWait { // there are several values, or one that is long or no number
+		w.countIn(w.table.cell(w.name), e)
+		return
+	}
+	w.waitingNames = append(w.waitingNames, w.name...)
+	entry.nameEnd = len(w.waitingNames)
+	w.waiting = append(w.waiting, entry)
+}
+
+func (w *grouper) countWaiting() {
+	from := 0
+	for i := range w.waiting {
+		entry := &w.waiting[i]
+		entry.id, from = w.table.id(w.waitingNames[from:entry.nameEnd]), entry.nameEnd
+	}
+	for _, entry := range w.waiting {
+		c := &w.table.cells[entry.id]
+		c.tally = c.plus(entry.tally)
+		if entry.den != 0 && w.err == nil {
+			w.err = c.sum.addShort(entry.num, entry.den)
+		}
+	}
+	w.waiting, w.waitingNames = w.waiting[:0], w.waitingNames[:0]
 }
 
 // addElements counts an entry once in the group of each of its elements.

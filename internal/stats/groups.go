@@ -133,12 +133,18 @@ type cell struct {
 	lastEntry int64 // the number of the entry that its worker last counted here
 }
 
-// cell returns a pointer that lasts until the next call.
-func (t *groupTable) cell(name []byte) *cell {
+// id returns the index of a group's cell.
+func (t *groupTable) id(name []byte) int32 {
 	id := t.ID(0, name)
 	if int(id) == len(t.cells) {
 		t.cells = append(t.cells, cell{})
 	}
+	return id
+}
+
+// cell returns a pointer that lasts until the next group is added.
+func (t *groupTable) cell(name []byte) *cell {
+	id := t.id(name)
 	return &t.cells[id]
 }
 

@@ -81,6 +81,7 @@ func TestGroups(t *testing.T) {
 		{"keys stay apart", "payload.a,payload.b", "payload.n", `{"a":12,"b":3} {"a":1,"b":23}`,
 			`[1,23] 1 0 ; [12,3] 1 0 `},
 		{"the last key counts", "action", "payload.n", `{"n":1,"n":2}`, `["A"] 1 0 2`},
+		{"null among numbers", "action", "payload.n[]", `{"n":[null,1]} {"n":[2,null]} {"n":["x",4]}`, `["A"] 3 0 7`},
 		{"thirds", "action", "payload.n", `{"n":{"num":1,"den":3}} {"n":0.5}`, `["A"] 2 0 5/6`},
 		{"a sum of elements", "action", "payload.legs[].n", legs, `["A"] 2 0 1`},
 		{"each element's share", "payload.legs[].to", "payload.legs[].n", legs, `["a"] 1 0 6; ["b"] 1 0 -5; [null] 1 0 `},
@@ -118,7 +119,7 @@ func TestAnEntryAllocatesNothing(t *testing.T) {
 	w := newGrouper(&g, paths)
 	for _, payload := range []string{`{"k":"a","n":12.5}`, `{"k": 1.50, "n":{"num":1,"den":3}}`} {
 		e := &logentry.Entry{EntityKey: logentry.Quote(`a"b`), TimestampMs: 5, Payload: logentry.Quote(payload)}
-		if n := testing.AllocsPerRun(100, func() { w.add(e) }); n > 0 {
+		if n := testing.AllocsPerRun(100, func() { w.add(e); w.countWaiting() }); n > 0 {
 			t.Errorf("%s: %v allocations", payload, n)
 		}
 	}
