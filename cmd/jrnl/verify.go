@@ -28,6 +28,7 @@ All problems are reported in one pass, each with its next step. Errors exit 1.`,
 	maxFindings := count(20)
 	flags := cmd.Flags()
 	addFormat(cmd, "github", "junit")
+	flags.BoolVar(&opts.Deep, "deep", false, "decode sealed segments again, and check their indexes")
 	flags.BoolVar(&opts.Strict, "strict", false, "fail on warnings too")
 	flags.StringSliceVar(&ignore, "ignore", nil, "drop findings with this `CODE`")
 	flags.Var(&maxFindings, "max-findings", "list at most N findings of each code, or all with 0; counts stay exact")

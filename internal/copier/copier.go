@@ -9,6 +9,7 @@ import (
 	"iter"
 	"runtime"
 
+	"jrnl/internal/index"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
@@ -58,6 +59,8 @@ type Copy struct {
 	Read        journal.ReadOptions
 	Out         io.Writer // nil for none
 	Compression segment.Compression
+	// Index, if set, is given the blocks of an unchanged copy or, without Out, of the source.
+	Index *index.Writer
 
 	// Once the segment has been read, these describe it.
 	Source       journal.Content
@@ -78,6 +81,8 @@ type Edited[E any] struct {
 
 	output       Output
 	packer       segment.Packer
+	survey       *index.Survey // nil without an index
+	pieces       []segment.Piece
 	data, packed []byte
 	err          error
 }
@@ -108,6 +113,9 @@ func run[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor f
 	c.Read.Workers = cmp.Or(c.Read.Workers, min(runtime.GOMAXPROCS(0), 16)+1)
 	newWorker := func() func(*journal.Block) *Edited[E] {
 		w := &Edited[E]{Editor: newEditor(), packer: segment.Packer{Compression: c.Compression}}
+		if c.Index != nil {
+			w.survey = new(index.Survey)
+		}
 		return func(b *journal.Block) *Edited[E] {
 			edit(w, b)
 			if w.packed, w.err = nil, nil; c.Out != nil && len(w.data) > 0 {
@@ -124,6 +132,9 @@ func run[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor f
 			if err == nil {
 				err = c.write(w.data, w.packed, w.output.tally)
 			}
+			if err == nil && c.Index != nil {
+				c.Index.Add(w.Block.Block, w.survey, w.storedAs(c))
+			}
 			if err == nil && w.Block.Last {
 				c.Source, c.SourceStored = w.Block.Sums()
 			}
@@ -137,7 +148,13 @@ func run[E Editor](ctx context.Context, c *Copy, s *journal.Segment, newEditor f
 func edit[E Editor](w *Edited[E], b *journal.Block) {
 	out := &w.output
 	w.Block, *out = b, Output{block: b, data: out.data[:0]}
+	if w.survey != nil {
+		w.survey.Reset()
+	}
 	for b.Next() {
+		if w.survey != nil {
+			w.survey.Add(b.Block, b.Flaws())
+		}
 		out.dropped = false
 		b.Fail(w.Editor.Line(b, out))
 		if b.Line.Damage == nil && !out.dropped {
@@ -148,6 +165,16 @@ func edit[E Editor](w *Edited[E], b *journal.Block) {
 		out.data = append(out.data, b.Data[out.copied:]...)
 		w.data = out.data
 	}
+}
+
+// storedAs returns the block's pieces in the file that is indexed.
+func (w *Edited[E]) storedAs(c *Copy) []segment.Piece {
+	if c.Out != nil {
+		w.pieces = w.packer.Pieces(w.pieces[:0])
+	} else {
+		w.pieces = w.Block.Pieces(w.pieces[:0])
+	}
+	return w.pieces
 }
 
 func (c *Copy) write(data, packed []byte, tally journal.Tally) error {

@@ -2,6 +2,7 @@ package durable
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -91,6 +92,16 @@ func (d *Draft) publish(path string, rename func(from, to string) error) error {
 		return err
 	}
 	err := rename(d.Path(), path)
+	if err == nil {
+		d.file = nil
+	}
+	return err
+}
+
+// Cache puts the draft in place of any file at path, unsynced. It is for a file whose readers expect damage.
+func (d *Draft) Cache(path string) error {
+	defer d.Discard()
+	err := d.disk.do(OpRename, path, func() error { return cmp.Or(d.file.Close(), os.Rename(d.Path(), path)) })
 	if err == nil {
 		d.file = nil
 	}

@@ -48,7 +48,6 @@ type Filter struct {
 	// Query has the filters by which a plan can be narrowed.
 	journal.Query
 
-	refused    [2]bool // by outcome
 	patterns   []pattern
 	conditions []*condition
 }
@@ -73,8 +72,6 @@ func (s Spec) CompileStored(now time.Time) (*Filter, error) {
 		}
 		if field := options[i].field; field != logentry.Unknown {
 			f.Values[field] = s[name]
-		} else if name == "outcome" {
-			f.refused = [2]bool{true, true}
 		}
 		for _, value := range s[name] {
 			if err := f.add(name, value, now); err != nil {
@@ -95,7 +92,7 @@ func (f *Filter) add(name, value string, now time.Time) (err error) {
 		if i < 0 {
 			return exit.Usage.New("%q is neither succeeded nor failed", value)
 		}
-		f.refused[i] = false
+		f.Values[logentry.OutcomeField] = append(f.Values[logentry.OutcomeField], logentry.Outcome(i).String())
 	case "since":
 		var m moment
 		m, err = parseMoment(value, now)
@@ -140,7 +137,7 @@ func (f *Filter) NewMatcher() journal.Matcher {
 }
 
 func (m *matcher) match(line []byte, e *logentry.Entry) bool {
-	if m.refused[e.Outcome] || !m.inQuery(e) {
+	if !m.inQuery(e) {
 		return false
 	}
 	for _, c := range m.conditions {

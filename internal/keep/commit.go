@@ -41,6 +41,7 @@ func (s *session) save(m *journal.Manifest) error {
 	if err != nil || s.DryRun {
 		return err
 	}
+	s.saved = m
 	return s.Disk.Replace(s.v.ManifestPath(), data, s.perm)
 }
 

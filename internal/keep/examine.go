@@ -21,7 +21,7 @@ func (s *session) examine(b *batch, seg *journal.Segment, c segment.Compression,
 		c = segment.None
 	}
 	hasStoredHash := seg.Row != nil && seg.Row.Stored.XXH128 != "" && seg.Row.Stored.Bytes == seg.Size()
-	if c == segment.None && (seg.Missing || hasStoredHash) {
+	if c == segment.None && (seg.Missing || hasStoredHash && (s.DryRun || hasIndex(seg))) {
 		return seg.Check(s.ctx, journal.HashListed)
 	}
 	row := journal.Row{File: seg.FileName(), SealedAt: Now()}
@@ -106,6 +106,8 @@ func (s *session) readIn(m *journal.Manifest, seg *journal.Segment, row *journal
 		defer draft.Discard()
 		copying.Out = draft
 	}
+	indexing := s.startIndex(seg, &copying)
+	defer indexing.discard()
 	if err := copying.Unchanged(s.ctx, seg); err != nil || changed != nil {
 		return cmp.Or(err, changed)
 	}
@@ -113,13 +115,16 @@ func (s *session) readIn(m *journal.Manifest, seg *journal.Segment, row *journal
 		return cmp.Or(seg.Check(s.ctx, journal.HashListed), error(exit.Damage.New("%s cannot be read in full", seg.Path)))
 	}
 	row.Content, row.Stored, row.SinceLatest = copying.Source, copying.SourceStored, copying.Tally.SinceLatest
-	if draft == nil {
-		return nil
+	if draft != nil {
+		if _, row.Stored, err = copying.Finish(); err != nil {
+			return err
+		}
+		if err := draft.Keep(); err != nil {
+			return err
+		}
 	}
-	if _, row.Stored, err = copying.Finish(); err != nil {
-		return err
-	}
-	return draft.Keep()
+	indexing.finish(row)
+	return nil
 }
 
 // checkSettled makes sure that nobody writes a segment, and syncs it: the producer

@@ -54,6 +54,7 @@ func (k *Keeper) Install(ctx context.Context, rewritten, v *journal.View) error 
 		if err := cmp.Or(s.checkFree(outgoing), s.checkCarried(outgoing, rewrites), s.noteOutboxes(m, rewrites)); err != nil {
 			return err
 		}
+		defer s.indexAll()
 		return s.replacing("replace", outgoing, results, func() error {
 			if err := s.keepOriginals(outgoing, rewrites, rewritten.Dir); err != nil {
 				return err

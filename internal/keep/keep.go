@@ -17,6 +17,7 @@ import (
 	"jrnl/internal/durable"
 	"jrnl/internal/exit"
 	"jrnl/internal/guard"
+	"jrnl/internal/index"
 	"jrnl/pkg/journal"
 )
 
@@ -72,6 +73,9 @@ type session struct {
 	perm   durable.Perm
 	unlock func() // nil while there is no lock
 
+	saved   *journal.Manifest // the last that was stored, if v may not have it yet
+	indexer index.Writer
+
 	freesSpace bool         // so it must go on where a full disk stops all else
 	finished   *installPlan // the last change that was finished, which an earlier run may have left
 }
@@ -94,7 +98,7 @@ func (s *session) run(ctx context.Context, operate func(*session) error) (err er
 	if err != nil && s.unlock != nil {
 		s.abandon()
 	}
-	return err
+	return cmp.Or(err, s.sweepIndexes())
 }
 
 func (s *session) lock() error {
@@ -133,7 +137,7 @@ func (s *session) unlocked(run func() error) error {
 func (s *session) refresh() error {
 	v, err := s.v.Refresh(s.ctx)
 	if err == nil {
-		s.v = v
+		s.v, s.saved = v, nil
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"jrnl/internal/index"
 	"jrnl/internal/keyset"
 	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
@@ -33,20 +34,35 @@ type checker struct {
 	notes    []note
 	lastSeq  uint64
 	sawLines bool
+
+	// For checking indexes:
+	indexed  map[*journal.Segment]bool
+	hasIndex bool
+	survey   index.Survey
+	pieces   []segment.Piece
 }
 
 func (v *verifier) newChecker() func(*journal.Block) *checker {
-	c := new(checker)
-	if v.Rules.Catalog != nil || v.Rules.Set != nil {
-		c.gate = v.Rules.Gate()
+	return (&checker{gate: v.newGate(), indexed: v.isAddressable}).check
+}
+
+func (v *verifier) newGate() *migrate.Gate {
+	if v.Rules.Catalog == nil && v.Rules.Set == nil {
+		return nil
 	}
-	return c.check
+	return v.Rules.Gate()
 }
 
 func (c *checker) check(b *journal.Block) *checker {
 	l := &b.Line
 	c.block, c.notes, c.lastSeq, c.sawLines = b, c.notes[:0], 0, false
+	_, c.hasIndex = c.indexed[b.Range.Segment]
+	c.survey.Reset()
 	for ; b.Next(); c.sawLines = true {
+		flaws := b.Flaws()
+		if c.hasIndex {
+			c.survey.Add(b.Block, flaws)
+		}
 		if l.HasBOM() {
 			if c.note(logentry.Encoding, l).damage = segment.BOMDamage(); len(l.Text) == 0 {
 				continue
@@ -58,15 +74,15 @@ func (c *checker) check(b *journal.Block) *checker {
 			}
 			continue
 		}
-		if !c.sawLines || c.lastSeq != 0 && !follows(c.lastSeq, l.Seq) {
+		if !c.sawLines || c.lastSeq != 0 && !logentry.Follows(c.lastSeq, l.Seq) {
 			n := c.note(SeqGap, l)
 			n.seq, n.seqBefore = l.Seq, c.lastSeq
 		}
 		c.lastSeq = l.Seq
-		if !b.Decoder.ValidUTF8() {
+		if flaws&segment.InvalidUTF8 != 0 {
 			c.note(InvalidUTF8, l)
 		}
-		if l.Outcome == logentry.Succeeded && !b.Decoder.PayloadIsJSON() {
+		if flaws&segment.PayloadNotJSON != 0 {
 			c.note(PayloadNotJSON, l)
 		}
 		if c.gate != nil && l.Outcome == logentry.Succeeded {
@@ -76,15 +92,12 @@ func (c *checker) check(b *journal.Block) *checker {
 			n := c.note(DuplicateKey, l)
 			n.text, n.hash = l.IdempotencyKey, keyset.OfEntry(&l.Entry)
 		}
-		if !l.Terminated() {
+		if flaws&segment.Unterminated != 0 {
 			c.note(UnterminatedRecord, l)
 		}
 	}
 	return c
 }
-
-// follows reports whether seq may come after before: 1 is a restart, and 0 is absent.
-func follows(before, seq uint64) bool { return seq == before+1 || seq <= 1 }
 
 func (c *checker) note(code logentry.Code, l *segment.Line) *note {
 	c.notes = append(c.notes, note{code: code, index: l.Index, start: l.Start})
@@ -94,14 +107,20 @@ func (c *checker) note(code logentry.Code, l *segment.Line) *note {
 // take judges a block's notes, in their turn.
 func (v *verifier) take(c *checker) {
 	b := c.block
-	if v.segment != b.Range.Segment {
+	isFirst := v.segment != b.Range.Segment
+	if isFirst {
 		v.enter(b.Range.Segment)
+	}
+	if c.hasIndex {
+		v.checkIndex(c, isFirst)
 	}
 	for i := range c.notes {
 		v.keys.Warm(c.notes[i].hash)
 	}
 	for i := range c.notes {
 		switch n := &c.notes[i]; {
+		case n.code == DuplicateKey && v.keysTaken > 0:
+			v.keysTaken--
 		case n.code == DuplicateKey && v.keys.Add(n.hash):
 		case n.code == SeqGap:
 			v.judgeSeq(b, n)
@@ -124,7 +143,7 @@ func (v *verifier) take(c *checker) {
 
 func (v *verifier) judgeSeq(b *journal.Block, n *note) {
 	before := cmp.Or(n.seqBefore, v.seq)
-	if before == 0 || follows(before, n.seq) || v.segment.Compacted() {
+	if before == 0 || logentry.Follows(before, n.seq) || v.segment.Compacted() {
 		return
 	}
 	if n.seqBefore == 0 && !v.hasLines {

@@ -20,6 +20,7 @@ const (
 	SeqOrder           logentry.Code = "seq-order"
 	SegmentUnlisted    logentry.Code = "segment-unlisted"
 	SegmentPruned      logentry.Code = "segment-pruned"
+	BadIndex           logentry.Code = "bad-index"
 	SchemaMismatch     logentry.Code = "schema-mismatch"
 	UnknownAction      logentry.Code = "unknown-action"
 	MigrationFailed    logentry.Code = "migration-failed"
@@ -33,7 +34,7 @@ func Codes() []logentry.Code {
 		logentry.VersionTooNew, logentry.BadField, logentry.NotAnEntry, logentry.BlankLine, logentry.Encoding,
 		segment.LineTooLong, segment.BadCompression, InvalidUTF8, PayloadNotJSON, DuplicateKey, SeqGap, SeqOrder,
 		journal.SegmentOrder, journal.SegmentRepeated, journal.SegmentMissing, journal.SegmentChanged, journal.BadManifest,
-		journal.UnknownFile, journal.WriterOnDeletedFile, SegmentUnlisted, SegmentPruned,
+		journal.UnknownFile, journal.WriterOnDeletedFile, SegmentUnlisted, SegmentPruned, BadIndex,
 		SchemaMismatch, UnknownAction, MigrationFailed, Unstamped,
 	}
 }
@@ -46,6 +47,8 @@ type Report struct {
 	Warnings int64                   `json:"warnings"`
 	Counts   map[logentry.Code]int64 `json:"counts"`
 	Covered  int64                   `json:"coveredEntries"` // by a manifest, and found unchanged
+	Deep     bool                    `json:"deep"`
+	Indexed  int64                   `json:"indexedEntries"` // that were hashed, and not decoded
 	Pruned   int64                   `json:"prunedEntries"`
 	Segments []*Segment              `json:"segments"`
 	Findings []*journal.Finding      `json:"findings"`

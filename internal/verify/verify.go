@@ -5,6 +5,7 @@ import (
 
 	"jrnl/internal/evolve"
 	"jrnl/internal/exit"
+	"jrnl/internal/index"
 	"jrnl/internal/keyset"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
@@ -12,7 +13,9 @@ import (
 
 // Options say what is checked, and how much is listed.
 type Options struct {
-	Read            journal.ReadOptions
+	Read journal.ReadOptions
+	// Deep decodes every segment, hashes its content, and checks its index.
+	Deep            bool
 	Strict          bool // warnings fail too
 	Ignore          []logentry.Code
 	MaxFindings     int // listed for each code; 0 for all
@@ -26,12 +29,14 @@ type Options struct {
 // A verifier holds what spans blocks. Only the body of the scan's loop changes it.
 type verifier struct {
 	Options
-	ctx      context.Context
-	report   *Report
-	shapes   evolve.ShapeFinder
-	byPath   map[string]*Segment
-	reported map[place]bool // about whole files
-	contents map[*journal.Segment]journal.Content
+	ctx           context.Context
+	report        *Report
+	shapes        evolve.ShapeFinder
+	byPath        map[string]*Segment
+	reported      map[place]bool // about whole files
+	contents      map[*journal.Segment]journal.Content
+	isAddressable map[*journal.Segment]bool // of each index that is to be checked
+	indexer       index.Writer
 
 	// Of the journal being read:
 	keys     *keyset.Set
@@ -42,6 +47,7 @@ type verifier struct {
 	segment   *journal.Segment
 	isForeign bool // it is not NDJSON, which has been said once
 	hasLines  bool
+	keysTaken int  // its first keys, which its index has put into the set
 	goesOn    bool // from the one before, as far as seq and the listing tell
 }
 
@@ -58,11 +64,17 @@ func Run(ctx context.Context, sel journal.Selection, opts Options) (*Report, err
 			r.Pruned += pruned.Entries
 		}
 	}
-	for c, err := range journal.Scan(ctx, v.plan(sel), v.newChecker) {
-		if err != nil {
-			return nil, err
-		}
-		v.take(c)
+	// The chain covers only content, so a check against it cannot rest on stored hashes.
+	var err error
+	if r.Deep = opts.Deep || opts.Copy != nil || opts.RequireManifest; r.Deep {
+		p := v.plan(sel)
+		v.findIndexes(p)
+		err = v.scan(p)
+	} else {
+		err = journal.Recall[vouched]{Read: v.recall, Take: v.takeVouched, Scan: v.scan}.Run(ctx, v.plan(sel))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if sel.HasStream() && len(r.Segments) == 1 && r.Segments[0].Bytes == 0 && r.Errors == 0 {
 		return nil, exit.NoJournal.New("%s is empty", r.Segments[0].Path) // as a command that failed leaves its pipe
@@ -72,6 +84,16 @@ func Run(ctx context.Context, sel journal.Selection, opts Options) (*Report, err
 	}
 	r.OK = r.Errors == 0 && (!opts.Strict || r.Warnings == 0)
 	return r, nil
+}
+
+func (v *verifier) scan(p journal.Plan) error {
+	for c, err := range journal.Scan(v.ctx, p, v.newChecker) {
+		if err != nil {
+			return err
+		}
+		v.take(c)
+	}
+	return nil
 }
 
 func (v *verifier) plan(sel journal.Selection) journal.Plan {
@@ -92,6 +114,7 @@ func (v *verifier) enter(s *journal.Segment) {
 	if isAfterGap || before != nil && (before.Compacted() || !s.Follows(before)) {
 		v.seq = 0
 	}
+	v.keysTaken = 0
 	v.segment, v.isForeign, v.hasLines, v.goesOn = s, false, false, len(s.Findings) == 0
 }
 

@@ -34,17 +34,21 @@ func (s *Segment) Holds(ctx context.Context, c Content) (bool, error) {
 // way than the row says may have the same content all the same.
 func (s *Segment) holds(ctx context.Context, r *Row, hash Hash) (bool, error) {
 	if hash == HashStored && r.Stored.XXH128 != "" && r.Stored.Bytes == s.Size() {
-		var stored StoredHash
-		err := s.withFile(ctx, func(f *guard.File) error {
-			_, err := io.CopyBuffer(&stored, io.NewSectionReader(f, 0, f.Size()), make([]byte, min(256<<10, f.Size()+1)))
-			return err
-		})
-		if err != nil || stored.Stored() == r.Stored {
+		if stored, err := s.storedHash(ctx); err != nil || stored == r.Stored {
 			return err == nil, err
 		}
 	}
 	content, err := s.Sum(ctx)
 	return content.SHA256 == r.SHA256, err
+}
+
+func (s *Segment) storedHash(ctx context.Context) (Stored, error) {
+	var stored StoredHash
+	err := s.withFile(ctx, func(f *guard.File) error {
+		_, err := io.CopyBuffer(&stored, io.NewSectionReader(f, 0, f.Size()), make([]byte, min(256<<10, f.Size()+1)))
+		return err
+	})
+	return stored.Stored(), err
 }
 
 // Sum hashes all that can be salvaged of the file, once. It counts no entries.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jrnl/internal/guard"
+	"jrnl/internal/index"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
@@ -15,8 +16,10 @@ import (
 type Query struct {
 	// Since and Until bound an entry's time, both included. A zero time is no bound.
 	Since, Until time.Time
-	// Values has, for some text fields, the values of which each must have one.
+	// Values has, for some text fields, the values of which each must have one. The outcome counts as one.
 	Values map[logentry.Field][]string
+	// ReadsAll keeps indexes out of the plan, for a job that changes or checks each entry before it looks at it.
+	ReadsAll bool
 }
 
 // Matcher returns a function that reports whether an entry is wanted. Any goroutine may call it.
@@ -39,7 +42,11 @@ func (q Query) Matcher() func(*logentry.Entry) bool {
 			return false
 		}
 		for _, f := range filters {
-			if text := e.Text(f.field); text == nil || !f.values[string(text.Value())] {
+			if f.field == logentry.OutcomeField {
+				if !f.values[e.Outcome.String()] {
+					return false
+				}
+			} else if text := e.Text(f.field); text == nil || !f.values[string(text.Value())] {
 				return false
 			}
 		}
@@ -72,8 +79,9 @@ type Plan struct {
 	ReadOptions
 	Ranges []Range
 
-	views       []*View // whose own findings count too
-	isAlone     bool    // not even the findings of its ranges count
+	views       []*View      // whose own findings count too
+	query       *index.Query // nil if no index can narrow it
+	isAlone     bool         // not even the findings of its ranges count
 	isUnchecked bool
 }
 
@@ -91,7 +99,7 @@ func (v *View) Plan(q Query) Plan { return Selection{v}.Plan(q) }
 
 // Plan is View.Plan for one journal after another.
 func (sel Selection) Plan(q Query) Plan {
-	p := Plan{views: sel}
+	p := Plan{views: sel, query: q.forIndex()}
 	for _, v := range sel {
 		p.ReadOptions = v.opts.ReadOptions
 		for _, s := range v.Segments {
@@ -122,7 +130,7 @@ func (p Plan) With(opts ReadOptions) Plan {
 // unchecked returns p for a glance that judges nothing, and passes over damage.
 func (p Plan) unchecked() Plan {
 	opts := ReadOptions{Options: p.Options, OnDamage: Skip, Progress: p.Progress}
-	return Plan{ReadOptions: opts, Ranges: p.Ranges, isAlone: true, isUnchecked: true}
+	return Plan{ReadOptions: opts, Ranges: p.Ranges, query: p.query, isAlone: true, isUnchecked: true}
 }
 
 // Admit returns the error with which the journals' listings alone would end a scan of p.

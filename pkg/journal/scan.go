@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -50,7 +52,9 @@ func scan[T any](ctx context.Context, p Plan, newWorker func() func(*Block) T, b
 		}
 	}
 	for w, err := range segment.Scan(ctx, len(p.Ranges), r.open, p.Options, newRawWorker) {
-		if err != nil {
+		if changed, is := errors.AsType[segment.ChangedError](err); is {
+			return p.Ranges[changed.Source].changed()
+		} else if err != nil {
 			return err
 		}
 		if err := r.before(w.Block); err != nil {
@@ -92,8 +96,16 @@ func (r *reading) judgeListings() error {
 }
 
 func (r *reading) open(i int) (segment.Source, error) {
+	picks, isPicked := r.pick(r.Ranges[i])
+	if isPicked && len(picks) == 0 {
+		r.checks[i].isDone = true
+		return segment.Source{Blob: noBlob{bytes.NewReader(nil)}}, nil
+	}
 	source, err := r.Ranges[i].source(r.ctx)
-	if err != nil || r.isUnchecked || r.Ranges[i].IsCopy {
+	if isPicked { // each has a checksum of its own
+		source.Picks = picks
+	}
+	if err != nil || isPicked || r.isUnchecked || r.Ranges[i].IsCopy {
 		r.checks[i].isDone = true
 		return source, err
 	}

@@ -19,3 +19,6 @@ func (e *Entry) AppendIdentity(dst []byte) []byte {
 	}
 	return dst
 }
+
+// Follows reports whether seq may come after before: 1 is a restart, and 0 is absent.
+func Follows(before, seq uint64) bool { return seq == before+1 || seq <= 1 }

@@ -39,6 +39,11 @@ type Block struct {
 	Line    Line
 	Decoder logentry.Decoder
 
+	isPlain bool
+	frames  []frame // that it starts with
+	stored  []byte  // those frames
+	pick    *Pick
+
 	maxLine     int // 0 for no limit
 	read        int
 	lines       int64
@@ -64,6 +69,33 @@ func (l *Line) Terminated() bool { return len(l.Raw) > 0 && l.Raw[len(l.Raw)-1] 
 
 // HasBOM reports whether the line starts with a UTF-8 byte order mark.
 func (l *Line) HasBOM() bool { return len(l.Raw) >= len(bom) && string(l.Raw[:len(bom)]) == bom }
+
+// Flaws are what is wrong with an entry that can be read all the same.
+type Flaws uint8
+
+// The flaws.
+const (
+	InvalidUTF8 Flaws = 1 << iota
+	PayloadNotJSON
+	Unterminated
+)
+
+// Flaws returns those of the entry in b.Line.
+func (b *Block) Flaws() (flaws Flaws) {
+	if b.Line.Damage != nil {
+		return 0
+	}
+	if !b.Decoder.ValidUTF8() {
+		flaws |= InvalidUTF8
+	}
+	if b.Line.Outcome == logentry.Succeeded && !b.Decoder.PayloadIsJSON() {
+		flaws |= PayloadNotJSON
+	}
+	if !b.Line.Terminated() {
+		flaws |= Unterminated
+	}
+	return flaws
+}
 
 // BOMDamage describes a line that HasBOM.
 func BOMDamage() *logentry.Damage {

@@ -22,6 +22,7 @@ type Packer struct {
 	Compression Compression
 
 	packed, unpacked []byte
+	frames           []frame
 	gzipIn           gzip.Reader
 }
 
@@ -39,17 +40,27 @@ func (p *Packer) Pack(data []byte) ([]byte, error) {
 	default:
 		return nil, fmt.Errorf("%s cannot be written", p.Compression)
 	}
-	for p.packed = p.packed[:0]; len(data) > 0 || len(p.packed) == 0; {
-		lines := data[:frameEnd(data)]
+	for p.packed, p.frames = p.packed[:0], p.frames[:0]; len(data) > 0 || len(p.packed) == 0; {
+		lines, from := data[:frameEnd(data)], int64(len(p.packed))
 		if err := pack(lines); err != nil {
 			return nil, err
 		}
 		if !bytes.Equal(p.unpacked, lines) {
 			return nil, errors.New("the compressed data does not read back")
 		}
+		p.frames = append(p.frames, frame{Extent{from, int64(len(p.packed)) - from}, int64(len(lines))})
 		data = data[len(lines):]
 	}
 	return p.packed, nil
+}
+
+// Pieces appends those that Pack has last made, unless they cannot be picked.
+func (p *Packer) Pieces(dst []Piece) []Piece {
+	for i := 0; i < len(p.frames) && p.Compression == Zstd; i++ {
+		f := p.frames[i]
+		dst = append(dst, Piece{int(f.content), p.packed[f.Offset:f.End()]})
+	}
+	return dst
 }
 
 // frameEnd shares data out evenly, and returns where the first share's last line ends.

@@ -112,6 +112,9 @@ func (s *scan[T]) deliver(ctx context.Context, yield func(T, error) bool) error 
 			return w.err
 		}
 		b := &w.block
+		if b.pick != nil {
+			lines = b.pick.LinesBefore
+		}
 		b.LinesBefore = lines
 		if lines += b.Lines(); b.Last {
 			lines = 0

@@ -24,6 +24,8 @@ type Source struct {
 
 	// From and To are offsets in the content. From starts a line, and a To of 0 is the end.
 	From, To int64
+	// Picks, if there are any, are all that is read, each as one block.
+	Picks []Pick
 	// Salvage goes on past a bad frame, and keeps nothing from it. It decompresses
 	// twice, and on one core.
 	Salvage bool
@@ -62,7 +64,8 @@ type reading struct {
 type task struct {
 	Extent
 	frames     []frame // nil in a plain file
-	content    int64   // the offset at which its content starts
+	pick       *Pick
+	content    int64 // the offset at which its content starts
 	isLast     bool
 	isStreamed bool
 }
@@ -92,6 +95,8 @@ func newReading(source Source, opts Options) *reading {
 // cut returns the next task. It reads nothing but the headers of frames.
 func (r *reading) cut() (t task) {
 	switch {
+	case len(r.Picks) > 0:
+		t = r.cutPick()
 	case r.isStreamed:
 		return task{Extent: Extent{Offset: r.stored}, content: r.content, isStreamed: true}
 	case r.Compression == None:
@@ -153,6 +158,9 @@ func (r *reading) load(t task, bufs *buffers) (l loaded) {
 		}
 	} else {
 		l = r.loadFrames(t, bufs)
+	}
+	if t.pick != nil && !t.pick.matches(l) {
+		l.err = ChangedError{r.index}
 	}
 	if l.err == nil && t.isLast {
 		l.err = io.EOF
@@ -250,7 +258,14 @@ func (r *reading) join(b *Block, t task, l loaded, bufs *buffers) error {
 		return l.err
 	}
 	tap(r.Content, l.content())
+	if b.pick = t.pick; t.pick != nil {
+		r.joiner.offset = t.content
+	}
 	r.joiner.join(b, l.chunk, isEnd, &bufs.spare)
+	b.isPlain, b.frames, b.stored = r.Stream == nil && r.Compression == None, nil, l.stored
+	if b.Offset == t.content && !isBad {
+		b.frames = t.frames
+	}
 	if goesOn {
 		b.Unread, b.BadFrames = bad.Damage, bad.Extent
 		r.joiner.drop()
