@@ -82,7 +82,9 @@ func (in *input) checkFlags() (err error) {
 	if in.filter, err = in.spec().Compile(in.asked); err != nil {
 		return err
 	}
-	return in.loadRules()
+	err = in.loadRules()
+	in.filter.ReadsAll = in.rules.Set != nil // any entry may fail its migration, or match only after it
+	return err
 }
 
 // open checks the flags, and lists the journals.
