@@ -107,7 +107,7 @@ type posting uint64
 const (
 	recordSize    = 3
 	bucketSize    = 8 // in the directory: where its records end, and their checksum
-	bucketRecords = 32
+	bucketRecords = 64
 	extentMask    = maxPartExtents - 1
 	recordMask    = 1<<(8*recordSize) - 1
 )

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -21,8 +22,17 @@ type Index struct {
 	buf   []byte
 }
 
-// Open reads the footer of the index that was finished with that binding.
-func Open(file io.ReaderAt, size int64, binding string) (*Index, error) {
+// A File holds an index.
+type File interface {
+	io.ReaderAt
+	Size() int64
+	// Binding is what the index must have been finished with.
+	Binding() string
+}
+
+// Open reads the footer.
+func Open(file File) (*Index, error) {
+	size, binding := file.Size(), file.Binding()
 	x := &Index{file: file, size: size}
 	const usual = 1 << 10
 	end, err := x.read(max(0, size-usual), min(size, usual))
@@ -190,20 +200,24 @@ func (x *Index) Keys() (keys []keyset.Hash, _ error) {
 
 // Names tells how many entries have each entity, with its model, or each principal. A name may come more than once.
 func (x *Index) Names(which Table, visit func(model, name []byte, count int64)) error {
+	name := make([]byte, 0, 64)
 	return x.eachSection(func(p *part) section { return p.Tables[which] }, func(data []byte) bool {
 		var models [][]byte
 		if which != Entities {
 			models = append(models, nil)
 		}
-		for len(data) > 0 {
+		for name = name[:0]; len(data) > 0; {
 			count, n := binary.Uvarint(data)
 			group, m := binary.Uvarint(data[max(n, 0):])
-			name, rest, ok := cutText(data[max(n, 0)+max(m, 0):])
-			switch data = rest; {
-			case n <= 0 || m <= 0 || !ok || count > 0 && group >= uint64(len(models)):
+			if n <= 0 || m <= 0 || n+m == len(data) || int(data[n+m]) > len(name) {
+				return false
+			}
+			own, rest, ok := cutText(data[n+m+1:])
+			switch name, data = append(name[:data[n+m]], own...), rest; {
+			case !ok || count > 0 && group >= uint64(len(models)):
 				return false
 			case count == 0:
-				models = append(models, name)
+				models = append(models, bytes.Clone(name))
 			default:
 				visit(models[group], name, int64(count))
 			}
@@ -256,6 +270,3 @@ func (x *Index) Seconds(visit func(second int64, isFailed bool)) error {
 		return true
 	})
 }
-
-// IsCurrent reports whether IsClean vouches for all that this build checks.
-func (s Summary) IsCurrent() bool { return s.Checks == Checks }

@@ -22,6 +22,7 @@ type surveyed struct {
 	seq               uint64
 	ms                int64
 	end               int32 // in the block
+	model             int32 // its number, which the Writer fills in
 	kindEnd           int32
 	terms             uint8
 	hasKey, isFailed  bool

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"hash"
 	"io"
 	"math"
@@ -44,6 +43,7 @@ type Writer struct {
 	keys     []byte
 
 	scratch []byte
+	ids     []int32
 }
 
 // A table counts names, and knows the last extent that was listed for each.
@@ -114,17 +114,18 @@ type unread struct {
 // addEntries takes in the entries that end by that byte of the block, which are those of e.
 func (w *Writer) addEntries(u *unread, end int, e *extent) {
 	e.minMs, e.maxMs = math.MaxInt64, math.MinInt64
+	from := u.entry
 	for ; u.entry < len(u.entries) && int(u.entries[u.entry].end) <= end; u.entry++ {
 		if w.entries >= maxPartEntries && !w.summary.IsAddressable {
+			w.addNames(u.entries[from:u.entry])
 			w.endPart()
+			from = u.entry
 		}
 		entry := &u.entries[u.entry]
 		w.addSeq(entry.seq)
 		w.addTime(entry.ms, entry.isFailed)
 		e.minMs, e.maxMs = min(e.minMs, entry.ms), max(e.maxMs, entry.ms)
-		model := w.addKind(u.kinds[u.kind:entry.kindEnd])
-		w.addName(Entities, logentry.EntityKey, model, entry.entity)
-		w.addName(Principals, logentry.Principal, 0, entry.principal)
+		entry.model = w.addKind(u.kinds[u.kind:entry.kindEnd])
 		for _, term := range u.terms[u.term:][:entry.terms] {
 			w.list(term)
 		}
@@ -132,6 +133,29 @@ func (w *Writer) addEntries(u *unread, end int, e *extent) {
 			w.keys, u.key = append(w.keys, u.keys[u.key][:]...), u.key+1
 		}
 		u.kind, u.term, w.entries = int(entry.kindEnd), u.term+int(entry.terms), w.entries+1
+	}
+	w.addNames(u.entries[from:u.entry])
+}
+
+// addNames takes one table at a time, and looks up before it counts, so that fetches from memory overlap.
+func (w *Writer) addNames(entries []surveyed) {
+	w.ids = w.ids[:0]
+	for i := range entries {
+		w.tables[Entities].Warm(entries[i].model, entries[i].entity)
+	}
+	for i := range entries {
+		w.ids = append(w.ids, w.tables[Entities].id(logentry.EntityKey, entries[i].model, entries[i].entity))
+	}
+	for i := range entries {
+		w.ids = append(w.ids, w.tables[Principals].id(logentry.Principal, 0, entries[i].principal))
+	}
+	for i, which := range [...]Table{Entities, Principals} {
+		t := &w.tables[which]
+		for _, id := range w.ids[i*len(entries):][:len(entries)] {
+			if w.count(t, id) {
+				w.list(t.rows[id].term)
+			}
+		}
 	}
 }
 
@@ -183,16 +207,13 @@ func (w *Writer) count(t *table, id int32) (isFirst bool) {
 	return isFirst
 }
 
-func (w *Writer) addName(which Table, field logentry.Field, group int32, name []byte) {
-	t := &w.tables[which]
+func (t *table) id(field logentry.Field, group int32, name []byte) int32 {
 	id := t.ID(group, name)
 	if int(id) == len(t.rows) {
 		term, _ := TermOf(field, name)
 		t.rows = append(t.rows, row{term: term})
 	}
-	if w.count(t, id) {
-		w.list(t.rows[id].term)
-	}
+	return id
 }
 
 // addKind returns the number of the kind's model.
@@ -218,98 +239,6 @@ func (w *Writer) addKind(kind []byte) int32 {
 		}
 	}
 	return w.modelOf[id]
-}
-
-func (w *Writer) endPart() {
-	data := w.scratch[:0]
-	for i := range w.extents {
-		for _, word := range w.extents[i].words() {
-			data = order.AppendUint64(data, uint64(*word))
-		}
-	}
-	w.part.Extents = w.write(data)
-	for which := range tableCount {
-		data = w.appendTable(data[:0], which)
-		w.part.Tables[which] = w.write(data)
-	}
-	w.part.Times, w.part.Keys = w.write(w.times), w.write(w.keys)
-	w.scratch = w.writePostings(data[:0])
-	w.parts = append(w.parts, w.part)
-	w.resetPart()
-}
-
-// appendTable gives each row its count, its group and its name. The models, which
-// are the groups of the entities, come first, with a count of 0.
-func (w *Writer) appendTable(data []byte, which Table) []byte {
-	var name []byte
-	for id := int32(0); which == Entities && int(id) < w.models.Len(); id++ {
-		name = w.models.AppendText(name[:0], id)
-		data = appendText(append(data, 0, 0), name)
-	}
-	t := &w.tables[which]
-	for id, r := range t.rows {
-		name = t.AppendText(name[:0], int32(id))
-		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(r.count)), uint64(t.Group(int32(id))))
-		data = appendText(data, name)
-	}
-	return data
-}
-
-// writePostings sorts the records into their buckets by counting. It returns the buffer that it has used.
-func (w *Writer) writePostings(data []byte) []byte {
-	buckets := int64(len(w.postings)/bucketRecords + 1)
-	ends := make([]uint32, buckets+1)
-	for _, p := range w.postings {
-		ends[p.bucket(buckets)+1] += recordSize
-	}
-	for i := range buckets {
-		ends[i+1] += ends[i]
-	}
-	size := int(buckets)*bucketSize + len(w.postings)*recordSize
-	data = slices.Grow(data, size)[:size]
-	directory, records := data[:buckets*bucketSize], data[buckets*bucketSize:]
-	for _, p := range w.postings {
-		at := &ends[p.bucket(buckets)]
-		records[*at], records[*at+1], records[*at+2] = byte(p), byte(p>>8), byte(p>>16)
-		*at += recordSize
-	}
-	seed, from := xxh3.Hash(records), uint32(0)
-	for i, end := range ends[:buckets] {
-		order.PutUint32(directory[i*bucketSize:], end)
-		order.PutUint32(directory[i*bucketSize+4:], bucketSum(records[from:end], seed, int64(i)))
-		from = end
-	}
-	w.part.Postings, w.part.Buckets = w.write(data), buckets
-	w.part.Postings.Sum = seed
-	return data
-}
-
-func (w *Writer) write(data []byte) section {
-	s := section{w.size, int64(len(data)), xxh3.Hash(data)}
-	_, _ = w.hash.Write(data) // which never fails
-	if w.size += s.Size; w.err == nil {
-		_, w.err = w.out.Write(data)
-	}
-	return s
-}
-
-// Finish ties the index to its segment, by any text that names that, and returns its SHA-256.
-// It returns "" for a segment that is empty or has a damaged line, which gets no index.
-func (w *Writer) Finish(binding string) (sum string, _ error) {
-	if w.isDamaged || !w.hasEntry {
-		return "", nil
-	}
-	w.endPart()
-	footer, err := binary.Append(nil, order, w.summary)
-	if err == nil {
-		footer, err = binary.Append(footer, order, w.parts)
-	}
-	if err != nil {
-		return "", err
-	}
-	seal := xxh3.HashSeed(footer, xxh3.HashString(binding))
-	w.write(order.AppendUint64(order.AppendUint64(footer, uint64(len(footer))), seal))
-	return hex.EncodeToString(w.hash.Sum(nil)), w.err
 }
 
 // IsAddressable reports whether all blocks so far came with their pieces.

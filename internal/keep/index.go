@@ -68,7 +68,7 @@ func hasIndex(seg *journal.Segment) bool {
 		return seg.Row.Entries == 0 || len(seg.Findings) > 0
 	}
 	defer x.Close()
-	return x.IsListed(seg.Row) && x.IsCurrent()
+	return x.IsListed(seg.Row)
 }
 
 // indexAll gives each listed segment that lacks one its index, once a change is finished.
@@ -96,6 +96,9 @@ func (s *session) sweepIndexes() error {
 	}
 	entries, _ := os.ReadDir(s.v.StatePath(journal.IndexDir)) // there may be none
 	var stale []string
+	if s.formerIndexes != "" {
+		stale = append(stale, s.formerIndexes)
+	}
 	for _, entry := range slices.DeleteFunc(entries, func(e os.DirEntry) bool { return isLive[e.Name()] }) {
 		stale = append(stale, s.v.StatePath(journal.IndexDir, entry.Name()))
 	}

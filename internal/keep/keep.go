@@ -73,8 +73,9 @@ type session struct {
 	perm   durable.Perm
 	unlock func() // nil while there is no lock
 
-	saved   *journal.Manifest // the last that was stored, if v may not have it yet
-	indexer index.Writer
+	saved         *journal.Manifest // the last that was stored, if v may not have it yet
+	indexer       index.Writer
+	formerIndexes string
 
 	freesSpace bool         // so it must go on where a full disk stops all else
 	finished   *installPlan // the last change that was finished, which an earlier run may have left
@@ -137,7 +138,7 @@ func (s *session) unlocked(run func() error) error {
 func (s *session) refresh() error {
 	v, err := s.v.Refresh(s.ctx)
 	if err == nil {
-		s.v, s.saved = v, nil
+		s.v, s.saved, s.formerIndexes = v, nil, cmp.Or(v.FormerIndexes, s.formerIndexes)
 	}
 	return err
 }

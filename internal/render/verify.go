@@ -88,13 +88,13 @@ func coverage(r *verify.Report) string {
 	if r.Covered == 0 {
 		text = "no entry is covered by a manifest"
 	}
-	if r.Deep {
-		text += ", checked deeply"
-	} else if r.Indexed > 0 {
-		text += ", " + Number(r.Indexed) + " by hash and index (--deep decodes them)"
-	}
 	if r.Pruned > 0 {
 		text += "; " + Number(r.Pruned) + " more were pruned"
+	}
+	if r.Deep {
+		text += "; checked deeply"
+	} else if r.Indexed > 0 {
+		text += "; " + Number(r.Indexed) + " were checked by hash, not --deep"
 	}
 	return text
 }

@@ -17,15 +17,16 @@ type vouched struct {
 }
 
 // recall reports whether a segment, whose stored hash holds, can have no finding of its own.
-func (v *verifier) recall(s *journal.Segment, x *journal.Index) (vouched, bool) {
-	if !x.IsClean || !x.IsCurrent() || !x.IsListed(s.Row) || !v.passesGate(x) {
+func (v *verifier) recall(s *journal.Segment, file *journal.Index) (vouched, bool) {
+	x, err := index.Open(file)
+	if err != nil || !x.IsClean || !file.IsListed(s.Row) || !v.passesGate(x) {
 		return vouched{}, false
 	}
 	keys, err := x.Keys()
 	return vouched{x.FirstSeq, keys}, err == nil
 }
 
-func (v *verifier) passesGate(x *journal.Index) bool {
+func (v *verifier) passesGate(x *index.Index) bool {
 	gate, passes := v.newGate(), true
 	if gate == nil {
 		return true
@@ -64,12 +65,14 @@ func (v *verifier) takeVouched(s *journal.Segment, known vouched) bool {
 func (v *verifier) findIndexes(p journal.Plan) {
 	v.isAddressable = map[*journal.Segment]bool{}
 	for _, r := range p.Ranges {
-		if x := r.OpenIndex(); x != nil {
-			if x.IsCurrent() && x.IsListed(r.Row) && p.BlockSize == 0 { // other blocks give other extents
-				v.isAddressable[r.Segment] = x.IsAddressable
-			}
-			x.Close()
+		file := r.OpenIndex()
+		if file == nil {
+			continue
 		}
+		if x, err := index.Open(file); err == nil && file.IsListed(r.Row) && p.BlockSize == 0 { // other blocks give other extents
+			v.isAddressable[r.Segment] = x.IsAddressable
+		}
+		file.Close()
 	}
 }
 

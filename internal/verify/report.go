@@ -47,9 +47,9 @@ type Report struct {
 	Warnings int64                   `json:"warnings"`
 	Counts   map[logentry.Code]int64 `json:"counts"`
 	Covered  int64                   `json:"coveredEntries"` // by a manifest, and found unchanged
+	Pruned   int64                   `json:"prunedEntries"`
 	Deep     bool                    `json:"deep"`
 	Indexed  int64                   `json:"indexedEntries"` // that were hashed, and not decoded
-	Pruned   int64                   `json:"prunedEntries"`
 	Segments []*Segment              `json:"segments"`
 	Findings []*journal.Finding      `json:"findings"`
 

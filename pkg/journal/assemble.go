@@ -189,7 +189,11 @@ func (a *assembly) rename(v *View, former string) bool {
 	}
 	state := (&View{Dir: v.Dir, Name: former}).StatePath()
 	entries, _ := os.ReadDir(state) // no directory, no state
-	if slices.ContainsFunc(entries, os.DirEntry.IsDir) && !has(former+discover.ManifestExt) {
+	if has(former + discover.ManifestExt) {
+		return true
+	}
+	v.FormerIndexes = filepath.Join(state, IndexDir)
+	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.IsDir() && e.Name() != IndexDir }) {
 		const message = "the journal was renamed from %s, and its outboxes or originals are still in %s"
 		v.add(newFinding(BadManifest, SeverityError, v.ManifestPath(), message, former, state).
 			withHint("mkdir -p %[2]s && mv %[1]s/* %[2]s", shell.Path(state), shell.Path(v.StatePath())))

@@ -21,18 +21,32 @@ func (r *Row) IndexName() string { return r.Stored.XXH128 }
 // IndexBinding ties an index to a segment's content, to how that is stored, and to the envelope.
 func (r *Row) IndexBinding() string { return morph + " " + r.SHA256 + " " + r.Stored.XXH128 }
 
-// An Index is a segment's, open.
+// An Index is the open file of a segment's index. Its format is jrnl's own.
 type Index struct {
-	*index.Index
-	file *os.File
-	info os.FileInfo
+	file    *os.File
+	info    os.FileInfo
+	binding string
+	reader  *index.Index
 }
+
+// ReadAt reads the file.
+func (x *Index) ReadAt(p []byte, offset int64) (int, error) { return x.file.ReadAt(p, offset) }
+
+// Size returns the size of the file.
+func (x *Index) Size() int64 { return x.info.Size() }
+
+// Binding returns the IndexBinding of the segment's row.
+func (x *Index) Binding() string { return x.binding }
 
 // Close closes the index.
 func (x *Index) Close() { _ = x.file.Close() } // it was only read
 
-// IsListed reads all of the index, and reports whether it is the one that a row names.
+// IsListed reads all of the index, and reports whether it is the one that a row names,
+// and was made under the checks of this build.
 func (x *Index) IsListed(r *Row) bool {
+	if x.reader.Checks != index.Checks {
+		return false
+	}
 	hash := sha256.New()
 	_, err := io.Copy(hash, io.NewSectionReader(x.file, 0, x.info.Size()))
 	return err == nil && hex.EncodeToString(hash.Sum(nil)) == r.IndexSHA256
@@ -48,9 +62,9 @@ func (s *Segment) OpenIndex() *Index {
 	if err != nil {
 		return nil
 	}
-	x := &Index{file: file}
+	x := &Index{file: file, binding: r.IndexBinding()}
 	if x.info, err = file.Stat(); err == nil {
-		x.Index, err = index.Open(file, x.info.Size(), r.IndexBinding())
+		x.reader, err = index.Open(x)
 	}
 	if err != nil {
 		x.Close()
@@ -73,7 +87,7 @@ func (s *Segment) TrustIndex(ctx context.Context, opts ReadOptions) *Index {
 		maxLine = segment.DefaultMaxLine
 	}
 	needsHash := opts.Hash != HashStored || s.Size() < small || s.info.ModTime().After(x.info.ModTime())
-	if x.LongestLine > maxLine || needsHash && !s.isStoredAs(ctx, s.Row) {
+	if x.reader.LongestLine > maxLine || needsHash && !s.isStoredAs(ctx, s.Row) {
 		x.Close()
 		return nil
 	}
@@ -118,7 +132,7 @@ func (r *reading) pick(at Range) (picks []segment.Pick, isPicked bool) {
 		return nil, false
 	}
 	defer x.Close()
-	picks, isWhole, err := x.Find(*r.query)
+	picks, isWhole, err := x.reader.Find(*r.query)
 	isOutside := func(p segment.Pick) bool {
 		return min(p.Stored.Offset, p.Stored.Size, p.Content.Size) < 0 || p.Stored.End() > at.Size() || p.Content.Size > at.Row.Bytes
 	}

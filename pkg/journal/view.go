@@ -40,6 +40,8 @@ type View struct {
 	Link string
 	// Segments has the sealed ones, oldest first, and then the active file.
 	Segments []*Segment
+	// FormerIndexes is where a journal that was renamed may have left its indexes.
+	FormerIndexes string
 	// Manifest is nil if there is none, or if it is bad.
 	Manifest *Manifest
 	// Findings are about the journal as a whole, and about files that are no segment of it.
