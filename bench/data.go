@@ -51,7 +51,7 @@ var dataSets = map[string]dataSet{
 	"all damaged":   odd(sample.Options{Restyle: func(line []byte) []byte { return bytes.TrimSuffix(line, []byte(`":""}`)) }}),
 
 	"5,000 segments": {divisor: 4, segments: 5000},
-	"sealed zstd":    {segments: 30, then: "jrnl seal --compress zstd"},
+	"kept":           {segments: 30, then: keeping()},
 	"500 journals":   {size: 3900, journals: 500},
 	"5,000 journals": {size: 3900, journals: 5000},
 	"5,000 rows":     {size: 5000, segments: 5000, then: "jrnl seal"},

@@ -31,6 +31,7 @@ type race struct {
 	jrnl     string
 	peerName string
 	peer     string
+	parquet  string // the same question of a copy in Parquet
 	setup    string // runs before each timed command
 	exit     int    // of jrnl
 	serves   bool   // a collector runs, with a journal at $URL
@@ -90,7 +91,7 @@ func run(dir string, size int64, runs int, pattern *regexp.Regexp) error {
 }
 
 func (r race) run(dir string, runs int) error {
-	var ours, theirs []time.Duration
+	var ours, theirs, inParquet []time.Duration
 	var memory int64
 	for i := range runs + 1 { // the first run warms the page cache
 		took, peak, err := r.time(dir, r.jrnl, r.exit)
@@ -102,6 +103,13 @@ func (r race) run(dir string, runs int) error {
 			if peerTook, _, err = r.time(dir, r.peer, 0); err != nil {
 				return err
 			}
+		}
+		if r.parquet != "" {
+			parquetTook, _, err := r.time(dir, r.parquet, 0)
+			if err != nil {
+				return err
+			}
+			inParquet = append(inParquet, parquetTook)
 		}
 		if i > 0 {
 			ours, theirs, memory = append(ours, took), append(theirs, peerTook), max(memory, peak)
@@ -120,7 +128,11 @@ func (r race) run(dir string, runs int) error {
 	if row += fmt.Sprintf(" | %d MiB", memory>>10); r.peer == "" {
 		fmt.Println(row, "| | | |")
 	} else {
-		fmt.Printf("%s | %s | %s | %.2fx |\n", row, r.peerName, seconds(peerTook), peerTook.Seconds()/took.Seconds())
+		fmt.Printf("%s | %s | %s | %.2fx |", row, r.peerName, seconds(peerTook), peerTook.Seconds()/took.Seconds())
+		if r.parquet != "" {
+			fmt.Printf(" %s |", seconds(median(inParquet[1:])))
+		}
+		fmt.Println()
 	}
 	return nil
 }

@@ -95,9 +95,7 @@ func races() []race {
 		{name: "verify, 100 MB", data: "a tenth", jrnl: "jrnl verify"},
 	}
 	all = append(all,
-		againstDuckDB("sealed zstd: cat --entity", "sealed zstd", "jrnl cat --entity acct-7", entityQuery),
-		againstDuckDB("sealed zstd: verify", "sealed zstd", "jrnl verify", verifyQuery),
-		againstDuckDB("sealed zstd: stats", "sealed zstd", "jrnl stats", statsQuery))
+		keptRaces()...)
 	const fewFiles, copied = "ulimit -n 256; ", "rm -rf ../out; cp -r . ../out; "
 	for _, data := range []string{"500 journals", "5,000 journals"} {
 		all = append(all,

@@ -66,13 +66,18 @@ var troubles = map[string]trouble{
 	"stale active file":   {code: "segment-changed", script: `(e 4 5; e 20 21) > app.jsonl`},
 	"bad manifest":        {code: "bad-manifest", script: `echo x > app.manifest.json`},
 	"renamed with outbox": {code: "bad-manifest", script: `jrnl relay --to ../t/t.jsonl; for f in app.*; do mv $f bank${f#app}; done`, isCured: true},
-	"unknown file":        {code: "unknown-file", script: `e 10 11 > app.jsonl.old`},
-	"deleted while open":  {code: "writer-on-deleted-file", script: `exec 3>> app.jsonl; sed -i s/x/y/ app.jsonl; e 10 11 >&3; sleep 60 > /dev/null 2>&1 & echo $! > ../pid`},
-	"unlisted":            {code: "segment-unlisted", script: `mv app.jsonl app.jsonl.1; touch app.jsonl`, isCured: true},
-	"pruned since":        {code: "segment-pruned", script: `cp app.manifest.json ../m.json; jrnl prune --keep 1 -y`, flags: "--manifest ../m.json"},
-	"another stamp":       {code: "schema-mismatch", script: hintCatalog + `e 10 10 | sed 's/}$/,"schema":"2:0000000000000000"}/' >> app.jsonl`, flags: "--schemas ../c.yaml"},
-	"another action":      {code: "unknown-action", script: hintCatalog + `e 10 10 | sed 's/"A"/"Z"/' >> app.jsonl`, flags: "--schemas ../c.yaml"},
-	"no stamp":            {code: "unstamped", script: hintCatalog, flags: "--schemas ../c.yaml"},
+	"forged index": {
+		code: "bad-index", flags: "--deep", isCured: true,
+		script: `i=.jrnl/app/index/$(jq -r .segments[0].stored.xxh128 app.manifest.json); a=$(sha256sum <$i | cut -c1-64)
+			printf x | dd of=$i bs=1 seek=70 conv=notrunc; sed -i s/$a/$(sha256sum <$i | cut -c1-64)/ app.manifest.json`,
+	},
+	"unknown file":       {code: "unknown-file", script: `e 10 11 > app.jsonl.old`},
+	"deleted while open": {code: "writer-on-deleted-file", script: `exec 3>> app.jsonl; sed -i s/x/y/ app.jsonl; e 10 11 >&3; sleep 60 > /dev/null 2>&1 & echo $! > ../pid`},
+	"unlisted":           {code: "segment-unlisted", script: `mv app.jsonl app.jsonl.1; touch app.jsonl`, isCured: true},
+	"pruned since":       {code: "segment-pruned", script: `cp app.manifest.json ../m.json; jrnl prune --keep 1 -y`, flags: "--manifest ../m.json"},
+	"another stamp":      {code: "schema-mismatch", script: hintCatalog + `e 10 10 | sed 's/}$/,"schema":"2:0000000000000000"}/' >> app.jsonl`, flags: "--schemas ../c.yaml"},
+	"another action":     {code: "unknown-action", script: hintCatalog + `e 10 10 | sed 's/"A"/"Z"/' >> app.jsonl`, flags: "--schemas ../c.yaml"},
+	"no stamp":           {code: "unstamped", script: hintCatalog, flags: "--schemas ../c.yaml"},
 	"failing migration": {
 		code: "migration-failed", flags: "--migrations ../m.yaml",
 		script: `echo 'migrations: [{action: A, from: unstamped, to: "(n:s)", steps: [map: {path: n, values: {1: one}}]}]' > ../m.yaml`,
@@ -80,7 +85,7 @@ var troubles = map[string]trouble{
 }
 
 // commandRE finds the commands in a hint: after a colon or "run", or at its start.
-var commandRE = regexp.MustCompile(`(?:^|: |run )((?:jrnl|mkdir) [^;]*?)(?: shows.*| drafts.*)?(?:;|$)`)
+var commandRE = regexp.MustCompile(`(?:^|: |run )((?:jrnl|mkdir|rm) [^;]*?)(?: shows.*| drafts.*)?(?:;|$)`)
 
 func TestEveryHintLeavesTheJournalNoWorse(t *testing.T) {
 	covered := map[logentry.Code]bool{}

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"jrnl/internal/keyset"
-	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
@@ -196,77 +194,4 @@ func (x *Index) Keys() (keys []keyset.Hash, _ error) {
 		return len(data) == 0
 	})
 	return keys, err
-}
-
-// Names tells how many entries have each entity, with its model, or each principal. A name may come more than once.
-func (x *Index) Names(which Table, visit func(model, name []byte, count int64)) error {
-	name := make([]byte, 0, 64)
-	return x.eachSection(func(p *part) section { return p.Tables[which] }, func(data []byte) bool {
-		var models [][]byte
-		if which != Entities {
-			models = append(models, nil)
-		}
-		for name = name[:0]; len(data) > 0; {
-			count, n := binary.Uvarint(data)
-			group, m := binary.Uvarint(data[max(n, 0):])
-			if n <= 0 || m <= 0 || n+m == len(data) || int(data[n+m]) > len(name) {
-				return false
-			}
-			own, rest, ok := cutText(data[n+m+1:])
-			switch name, data = append(name[:data[n+m]], own...), rest; {
-			case !ok || count > 0 && group >= uint64(len(models)):
-				return false
-			case count == 0:
-				models = append(models, bytes.Clone(name))
-			default:
-				visit(models[group], name, int64(count))
-			}
-		}
-		return true
-	})
-}
-
-// A Kind is what many entries have in common.
-type Kind struct {
-	Model, Action, Stamp, Error []byte
-	Outcome                     logentry.Outcome
-}
-
-// Kinds tells how many entries there are of each kind. A kind may come more than once.
-func (x *Index) Kinds(visit func(k *Kind, count int64)) error {
-	var k Kind
-	isSound := true
-	err := x.Names(Kinds, func(_, row []byte, count int64) {
-		var outcome []byte
-		for _, field := range [...]*[]byte{&k.Model, &k.Action, &k.Stamp, &outcome, &k.Error} {
-			var ok bool
-			*field, row, ok = cutText(row)
-			isSound = isSound && ok
-		}
-		if isSound = isSound && len(outcome) == 1 && outcome[0] <= byte(logentry.Failed); isSound {
-			k.Outcome = logentry.Outcome(outcome[0])
-			visit(&k, count)
-		}
-	})
-	if !isSound {
-		return ErrUnusable
-	}
-	return err
-}
-
-// Seconds tells when each entry that has a time was made, in seconds since 1970.
-func (x *Index) Seconds(visit func(second int64, isFailed bool)) error {
-	return x.eachSection(func(p *part) section { return p.Times }, func(data []byte) bool {
-		for second := int64(0); len(data) > 0; {
-			step, n := binary.Varint(data)
-			if n <= 0 {
-				return false
-			}
-			if data = data[n:]; step&untimed == 0 {
-				second += step >> flagBits
-				visit(second, step&failed != 0)
-			}
-		}
-		return true
-	})
 }

@@ -62,25 +62,29 @@ type Principal struct {
 // Options say what is counted.
 type Options struct {
 	NewMatcher func() journal.Matcher
-	Top        int // how many entities, principals and errors to name
-	Buckets    int // the most that Activity may have
+	MatchesAll bool // so that a segment's sums can come from its index
+	Top        int  // how many entities, principals and errors to name
+	Buckets    int  // the most that Activity may have
 }
 
 // Run counts a history.
 func Run(ctx context.Context, sel journal.Selection, read journal.ReadOptions, opts Options) (*Report, error) {
 	t := &totals{activity: histogram{limit: int64(max(opts.Buckets, 2))}}
 	t.report.Segments = []Segment{}
-	var counters []*counter
-	newWorker := func() func(*journal.Block) *counter {
-		c := &counter{match: opts.NewMatcher()}
-		counters = append(counters, c)
-		return c.count
+	buckets := t.activity.limit
+	job := journal.Recall[*sums]{
+		Read: func(s *journal.Segment, x *journal.Index) (*sums, bool) { return recall(s, x, buckets) },
+		Take: t.take,
+		Scan: func(p journal.Plan) error { return t.scan(ctx, p, opts.NewMatcher) },
 	}
-	for c, err := range journal.Scan(ctx, sel.Plan(journal.Query{}).With(read), newWorker) {
-		if err != nil {
-			return nil, err
-		}
-		t.add(c)
+	var err error
+	if plan := sel.Plan(journal.Query{}).With(read); opts.MatchesAll {
+		err = job.Run(ctx, plan)
+	} else {
+		err = job.Scan(plan)
+	}
+	if err != nil {
+		return nil, err
 	}
 	r := &t.report
 	r.StoredBytes, r.Activity = sel.Size(), t.activity.result()
@@ -90,12 +94,28 @@ func Run(ctx context.Context, sel journal.Selection, read journal.ReadOptions, o
 			r.PrunedEntries += pruned.Entries
 		}
 	}
-	for _, c := range counters {
-		t.all.drain(&c.own)
-	}
 	t.all.fill(r, opts.Top)
 	r.TopErrors = t.failures.top(opts.Top)
 	return r, nil
+}
+
+func (t *totals) scan(ctx context.Context, p journal.Plan, newMatcher func() journal.Matcher) error {
+	var counters []*counter
+	newWorker := func() func(*journal.Block) *counter {
+		c := &counter{match: newMatcher()}
+		counters = append(counters, c)
+		return c.count
+	}
+	for c, err := range journal.Scan(ctx, p, newWorker) {
+		if err != nil {
+			return err
+		}
+		t.add(c)
+	}
+	for _, c := range counters {
+		t.all.drain(&c.own)
+	}
+	return nil
 }
 
 // totals holds what spans blocks.
@@ -104,7 +124,7 @@ type totals struct {
 	all      counts
 	activity histogram
 	failures failures
-	current  *journal.Range
+	current  *journal.Segment
 	started  bool // the journal being read has had an entry
 }
 
@@ -152,20 +172,28 @@ func (c *counter) count(b *journal.Block) *counter {
 	return c
 }
 
+func (t *totals) enter(s *journal.Segment) {
+	if t.current != s {
+		t.started = t.started && t.current.View == s.View
+		t.current, t.report.Segments = s, append(t.report.Segments, Segment{Path: s.Path, Sealed: s.Sealed})
+	}
+}
+
+// addRun adds some lines of the current segment. Its restarts are those after its first entry.
+func (t *totals) addRun(entries, bytes, restarts int64, startsAt1 bool) {
+	if startsAt1 && t.started {
+		restarts++
+	}
+	r, s := &t.report, &t.report.Segments[len(t.report.Segments)-1]
+	s.Entries, s.Bytes = s.Entries+entries, s.Bytes+bytes
+	r.Entries, r.Bytes, r.Restarts = r.Entries+entries, r.Bytes+bytes, r.Restarts+restarts
+}
+
 // add takes in a counter's block, in its turn.
 func (t *totals) add(c *counter) {
-	r, at := &t.report, c.block.Range
-	if t.current != at {
-		t.started = t.started && t.current.View == at.View
-		t.current, r.Segments = at, append(r.Segments, Segment{Path: at.Path, Sealed: at.Sealed})
-	}
-	if c.hasEntries && c.firstSeq == 1 && t.started {
-		c.restarts++
-	}
+	t.enter(c.block.Range.Segment)
+	t.addRun(int64(len(c.times)), int64(len(c.block.Data)), c.restarts, c.hasEntries && c.firstSeq == 1)
 	t.started = t.started || c.hasEntries
-	entries, bytes, s := int64(len(c.times)), int64(len(c.block.Data)), &r.Segments[len(r.Segments)-1]
-	s.Entries, s.Bytes = s.Entries+entries, s.Bytes+bytes
-	r.Entries, r.Bytes, r.Restarts = r.Entries+entries, r.Bytes+bytes, r.Restarts+c.restarts
 	for _, m := range c.times {
 		t.activity.add(m.ms, m.tally)
 	}

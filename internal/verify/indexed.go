@@ -5,6 +5,7 @@ import (
 
 	"jrnl/internal/index"
 	"jrnl/internal/keyset"
+	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 	"jrnl/pkg/logentry"
 	"jrnl/pkg/migrate"
@@ -32,7 +33,8 @@ func (v *verifier) passesGate(x *index.Index) bool {
 		return true
 	}
 	quote := func(value []byte) logentry.Text { return logentry.Quote(string(value)) }
-	err := x.Kinds(func(k *index.Kind, _ int64) {
+	kinds, err := x.Rows(index.Kinds)
+	kinds.Kinds(func(k *index.Kind, _ int64) {
 		route := gate.Route(&logentry.Entry{ModelType: quote(k.Model), ActionType: quote(k.Action), Schema: quote(k.Stamp)})
 		isUnjudged := route.Status == migrate.Unstamped && gate.Catalog == nil && route.Chain == nil
 		passes = passes && (k.Outcome == logentry.Failed || route.Status == migrate.Current || isUnjudged)
@@ -96,6 +98,6 @@ func (v *verifier) checkIndex(c *checker, isFirst bool) {
 		x.Close()
 		v.add(BadIndex, journal.SeverityError, journal.Position{Path: s.Path},
 			"the manifest names an index that does not describe this segment, so filters and stats may be wrong",
-			"delete "+s.View.StatePath(journal.IndexDir)+", and make it again: jrnl seal "+s.View.Word())
+			"make it again: rm "+shell.Path(s.View.StatePath(journal.IndexDir, s.Row.IndexName()))+" && jrnl seal "+s.View.Word())
 	}
 }
