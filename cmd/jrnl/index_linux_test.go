@@ -43,8 +43,10 @@ func keptJournal(t *testing.T, random *rand.Rand, compress string, isFlawed bool
 			data = append(data, `{"actionType":"A","payload":"{"}`+"\n"...)
 		}
 		check(t, appendTo(dir+"/app.jsonl", data))
-		if lines != 20 {
-			succeed(t, "rotate", dir, "--compress", compress)
+		if args := []string{"rotate", dir, "--compress", compress}; lines != 20 && compress == "none" {
+			succeed(t, args[:2]...)
+		} else if lines != 20 {
+			succeed(t, args...)
 		}
 	}
 	return dir
@@ -54,6 +56,9 @@ var howVerifiedRE = regexp.MustCompile(`"deep":\w+,"indexedEntries":\d+,`)
 
 func answerOf(t *testing.T, dir, command string) string {
 	stdout, stderr, code := jrnl(t, append(strings.Fields(command), dir)...)
+	if code > 1 {
+		t.Fatalf("%s: exit %d: %s", command, code, stderr)
+	}
 	return fmt.Sprint(howVerifiedRE.ReplaceAllString(stdout, ""), stderr, code)
 }
 
@@ -76,7 +81,7 @@ func TestAnIndexChangesNoAnswer(t *testing.T) {
 				"cat --idempotency-key again --idempotency-key k2-" + fmt.Sprint(random.IntN(2500)), "tail --idempotency-key=",
 			}
 			indexes, err := filepath.Glob(dir + "/.jrnl/app/index/*")
-			if check(t, err, os.CopyFS(dir+"/.saved", os.DirFS(dir+"/.jrnl/app/index"))); len(indexes) != 4 {
+			if check(t, err); len(indexes) != 4 {
 				t.Fatal(indexes)
 			}
 			answers := func() (all []string) {

@@ -58,7 +58,7 @@ func (f *Filter) Explain(ctx context.Context, sel journal.Selection) Explanation
 		segments = append(segments, r.Segment)
 	}
 	s := &sample{Filter: f, hasPath: make([]bool, len(f.conditions)), names: map[logentry.Field]map[string]bool{}}
-	for field := range f.Values {
+	for _, field := range [...]logentry.Field{logentry.ModelType, logentry.ActionType} {
 		s.names[field] = map[string]bool{}
 	}
 	whole := map[*journal.Segment]journal.Tally{}
@@ -141,8 +141,7 @@ func (s *sample) absentPaths() (paths []string) {
 func (s *sample) unknownNames() (unknown []UnknownName) {
 	for _, o := range Options() {
 		seen, wanted := s.names[o.field], s.Values[o.field]
-		hasFewValues := o.field == logentry.ModelType || o.field == logentry.ActionType
-		if !hasFewValues || slices.ContainsFunc(wanted, func(name string) bool { return seen[name] }) {
+		if seen == nil || slices.ContainsFunc(wanted, func(name string) bool { return seen[name] }) {
 			continue
 		}
 		for _, name := range wanted {

@@ -54,18 +54,20 @@ func (w *Writer) appendTable(data []byte, which Table) []byte {
 
 // writePostings sorts the records into their buckets by counting. It returns the buffer that it has used.
 func (w *Writer) writePostings(data []byte) []byte {
-	buckets := int64(len(w.postings)/bucketRecords + 1)
+	postings := append(append(w.tables[Kinds].postings, w.tables[Entities].postings...), w.tables[Principals].postings...)
+	w.tables[Kinds].postings = postings // to keep the memory
+	buckets := int64(len(postings)/bucketRecords + 1)
 	ends := make([]uint32, buckets+1)
-	for _, p := range w.postings {
+	for _, p := range postings {
 		ends[p.bucket(buckets)+1] += recordSize
 	}
 	for i := range buckets {
 		ends[i+1] += ends[i]
 	}
-	size := int(buckets)*bucketSize + len(w.postings)*recordSize
+	size := int(buckets)*bucketSize + len(postings)*recordSize
 	data = slices.Grow(data, size)[:size]
 	directory, records := data[:buckets*bucketSize], data[buckets*bucketSize:]
-	for _, p := range w.postings {
+	for _, p := range postings {
 		at := &ends[p.bucket(buckets)]
 		records[*at], records[*at+1], records[*at+2] = byte(p), byte(p>>8), byte(p>>16)
 		*at += recordSize

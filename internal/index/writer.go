@@ -31,16 +31,15 @@ type Writer struct {
 	next      extent // where the next one starts
 
 	// Of the part under way:
-	part     part
-	entries  int
-	extents  []extent
-	tables   [tableCount]table
-	models   keyset.Names
-	modelOf  []int32 // for each kind
-	postings []posting
-	times    []byte
-	second   int64
-	keys     []byte
+	part    part
+	entries int
+	extents []extent
+	tables  [tableCount]table
+	models  keyset.Names
+	modelOf []int32 // for each kind
+	times   []byte
+	second  int64
+	keys    []byte
 
 	scratch []byte
 	ids     []int32
@@ -50,6 +49,8 @@ type Writer struct {
 type table struct {
 	keyset.Names
 	rows []row
+	// Each table has its own, so that their order does not depend on where blocks end.
+	postings []posting
 }
 
 type row struct {
@@ -68,11 +69,11 @@ func (w *Writer) Reset(out io.Writer) {
 
 func (w *Writer) resetPart() {
 	w.part, w.entries, w.second = part{MinMs: math.MaxInt64, MaxMs: math.MinInt64}, 0, 0
-	w.extents, w.modelOf, w.postings, w.times, w.keys = w.extents[:0], w.modelOf[:0], w.postings[:0], w.times[:0], w.keys[:0]
+	w.extents, w.modelOf, w.times, w.keys = w.extents[:0], w.modelOf[:0], w.times[:0], w.keys[:0]
 	w.models.Reset()
 	for i := range w.tables {
 		w.tables[i].Reset()
-		w.tables[i].rows = w.tables[i].rows[:0]
+		w.tables[i].rows, w.tables[i].postings = w.tables[i].rows[:0], w.tables[i].postings[:0]
 	}
 }
 
@@ -127,7 +128,7 @@ func (w *Writer) addEntries(u *unread, end int, e *extent) {
 		e.minMs, e.maxMs = min(e.minMs, entry.ms), max(e.maxMs, entry.ms)
 		entry.model = w.addKind(u.kinds[u.kind:entry.kindEnd])
 		for _, term := range u.terms[u.term:][:entry.terms] {
-			w.list(term)
+			w.list(&w.tables[Kinds], term)
 		}
 		if entry.hasKey {
 			w.keys, u.key = append(w.keys, u.keys[u.key][:]...), u.key+1
@@ -153,7 +154,7 @@ func (w *Writer) addNames(entries []surveyed) {
 		t := &w.tables[which]
 		for _, id := range w.ids[i*len(entries):][:len(entries)] {
 			if w.count(t, id) {
-				w.list(t.rows[id].term)
+				w.list(t, t.rows[id].term)
 			}
 		}
 	}
@@ -195,8 +196,8 @@ const (
 )
 
 // list notes that the extent under way holds a term.
-func (w *Writer) list(t Term) {
-	w.postings = append(w.postings, postingOf(t, len(w.extents)&extentMask))
+func (w *Writer) list(t *table, term Term) {
+	t.postings = append(t.postings, postingOf(term, len(w.extents)))
 }
 
 // count counts a name, and reports whether it is the first of its kind in the extent under way.
@@ -233,9 +234,9 @@ func (w *Writer) addKind(kind []byte) int32 {
 			value = []byte(logentry.Outcome(value[0]).String())
 		}
 		term, _ := TermOf(field, value)
-		isListed := slices.Contains(w.postings[max(0, len(w.postings)-bucketRecords):], postingOf(term, len(w.extents)))
+		isListed := slices.Contains(t.postings[max(0, len(t.postings)-bucketRecords):], postingOf(term, len(w.extents)))
 		if !isListed {
-			w.list(term)
+			w.list(t, term)
 		}
 	}
 	return w.modelOf[id]
