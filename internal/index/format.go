@@ -112,7 +112,9 @@ const (
 	recordMask    = 1<<(8*recordSize) - 1
 )
 
-func postingOf(t Term, extent int) posting { return posting(t)&^extentMask | posting(extent&extentMask) }
+func postingOf(t Term, extent int) posting {
+	return posting(t)&^extentMask | posting(extent&extentMask)
+}
 
 func (p posting) bucket(buckets int64) int64 { return int64(uint64(p>>32) * uint64(buckets) >> 32) }
 
