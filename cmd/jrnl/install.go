@@ -44,12 +44,7 @@ of the files that it was made from. The originals stay in .jrnl until --forget.`
 			return err
 		}
 		return c.changeOne(args[1:], "is called "+rewritten.Name, func(j *journal.View) bool { return j.Name == rewritten.Name },
-			func(j *journal.View) error {
-				if err := keep.CheckRescued(rewritten, j); err != nil {
-					return err
-				}
-				return c.keeper.Install(a.ctx, rewritten, j)
-			})
+			func(j *journal.View) error { return c.keeper.Install(a.ctx, rewritten, j) })
 	}
 	return cmd
 }

@@ -35,6 +35,9 @@ func (k *Keeper) Install(ctx context.Context, rewritten, v *journal.View) error 
 	if err := rewritten.BadManifest(); err != nil {
 		return err
 	}
+	if err := checkRescued(rewritten, v); err != nil {
+		return err
+	}
 	return k.with(ctx, v, func(s *session) error {
 		m, err := s.manifest()
 		if err != nil {

@@ -69,9 +69,9 @@ func mendStep(m journal.Mend) Step {
 	return Step{Action: "cut", Path: m.Path, To: m.SavedAs, Offset: m.Offset, Bytes: m.Cut}
 }
 
-// CheckRescued refuses to install a copy while the application writes to a stray, unless the
+// checkRescued refuses to install a copy while the application writes to a stray, unless the
 // copy is a repair that has all of that file's entries.
-func CheckRescued(rewritten, v *journal.View) error {
+func checkRescued(rewritten, v *journal.View) error {
 	rewrites, installed := rewritten.Rewrites(), len(v.Rewrites())
 	if len(rewrites) <= installed { // there is nothing to install, or only an install to finish
 		return nil

@@ -107,3 +107,39 @@ func (f *Follower) staysWith(stray Stray) bool {
 	info, _ := os.Stat(stray.File) // nil is no match
 	return !stray.isDeleted && f.held != nil && f.held.is(info)
 }
+
+// DeletedFiles returns the paths in /proc of the journal's files that have been
+// deleted, as sed -i or an editor does it, and that a process is still writing.
+func (v *View) DeletedFiles() (paths []string) {
+	for _, h := range v.deleted() {
+		paths = append(paths, h.Link)
+	}
+	return paths
+}
+
+// DeletedWriters returns a finding for each of the DeletedFiles.
+func (v *View) DeletedWriters() (findings []*Finding) {
+	for _, h := range v.deleted() {
+		const message = "%s writes to a deleted file that had this name, so its entries will be lost when it stops"
+		f := newFinding(WriterOnDeletedFile, SeverityError, filepath.Join(v.Dir, filepath.Base(h.Path)), message, h.Process)
+		f = f.withHint("keep it running but idle until you have rescued them, and then restart it: %s", v.repairCommands())
+		findings = append(findings, f.failing(Whole))
+	}
+	return findings
+}
+
+func (v *View) deleted() (handles []writers.Handle) {
+	if v.IsStream() {
+		return nil
+	}
+	active := filepath.Base(v.Active)
+	for _, h := range writers.Deleted() {
+		file := filepath.Base(h.Path)
+		// An editor may first rename the file, as to app.jsonl~.
+		isOurs := v.Claims(file) || discover.HasStem(file, active)
+		if isOurs && filepath.Dir(h.Path) == resolve(v.Dir) {
+			handles = append(handles, h)
+		}
+	}
+	return handles
+}

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"jrnl/internal/discover"
-	"jrnl/internal/writers"
 )
 
 // Gaps returns notes on what the history is known to lack, for a reason that is no
@@ -72,40 +71,4 @@ func (v *View) hasOwnFirstRow() bool {
 		}
 	}
 	return false
-}
-
-// DeletedFiles returns the paths in /proc of the journal's files that have been
-// deleted, as sed -i or an editor does it, and that a process is still writing.
-func (v *View) DeletedFiles() (paths []string) {
-	for _, h := range v.deleted() {
-		paths = append(paths, h.Link)
-	}
-	return paths
-}
-
-// DeletedWriters returns a finding for each of the DeletedFiles.
-func (v *View) DeletedWriters() (findings []*Finding) {
-	for _, h := range v.deleted() {
-		const message = "%s writes to a deleted file that had this name, so its entries will be lost when it stops"
-		f := newFinding(WriterOnDeletedFile, SeverityError, filepath.Join(v.Dir, filepath.Base(h.Path)), message, h.Process)
-		f = f.withHint("keep it running but idle until you have rescued them, and then restart it: %s", v.repairCommands())
-		findings = append(findings, f.failing(Whole))
-	}
-	return findings
-}
-
-func (v *View) deleted() (handles []writers.Handle) {
-	if v.IsStream() {
-		return nil
-	}
-	active := filepath.Base(v.Active)
-	for _, h := range writers.Deleted() {
-		file := filepath.Base(h.Path)
-		// An editor may first rename the file, as to app.jsonl~.
-		isOurs := v.Claims(file) || discover.HasStem(file, active)
-		if isOurs && filepath.Dir(h.Path) == resolve(v.Dir) {
-			handles = append(handles, h)
-		}
-	}
-	return handles
 }
