@@ -76,7 +76,7 @@ func (s *server) close() { s.http.CloseIdleConnections() }
 
 func (s *server) isEmpty(ctx context.Context) bool {
 	a, err := s.ask(ctx, http.MethodGet, s.urlWith(url.Values{"last": {"1"}}), http.Header{}, nil)
-	return err == nil && a.status == http.StatusNotFound && json.Valid(a.body)
+	return err == nil && a.status == http.StatusNotFound && a.header.Get(AbsentHeader) != ""
 }
 
 func (s *server) send(ctx context.Context, writes []Write) (repeats int, _ error) {

@@ -26,6 +26,9 @@ import (
 // in a collector's answer the one that it is of.
 const UserHeader = "Jrnl-User"
 
+// AbsentHeader marks a collector's answer that it has no such journal. Any server may answer 404.
+const AbsentHeader = "Jrnl-Absent"
+
 // IsURL reports whether a path or a target is a URL.
 func IsURL(s string) bool { return strings.Contains(s, "://") }
 

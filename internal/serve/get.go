@@ -45,6 +45,7 @@ func (c *collector) get(w http.ResponseWriter, r *http.Request, active string) e
 		return err
 	}
 	if len(v.Segments) == 0 {
+		w.Header().Set(relay.AbsentHeader, "true")
 		return &problem{status: http.StatusNotFound, Message: "there is no such journal"}
 	}
 	follower := v.NewFollower(after)
