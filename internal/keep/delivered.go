@@ -18,6 +18,7 @@ type Outbox struct {
 	Ordinal    int64
 	Seen       []string // the ids of the rewrites that it has caught up with
 	IsClosed   bool
+	HasNoSeed  bool // it began in format 1, and makes keys of its own
 }
 
 func (s *session) outboxes() ([]Outbox, error) {
@@ -25,6 +26,17 @@ func (s *session) outboxes() ([]Outbox, error) {
 		return nil, nil
 	}
 	return s.Outboxes(s.v)
+}
+
+// noteOtherKeys makes the manifest say that an outbox of format 1 has made keys, which only
+// .jrnl knows so far. It reports whether that is news.
+func (s *session) noteOtherKeys(m *journal.Manifest) bool {
+	all, _ := s.outboxes() // what needs an outbox reports that it is damaged
+	if m.Relayed == journal.UnderOtherKeys || !slices.ContainsFunc(all, func(o Outbox) bool { return o.HasNoSeed }) {
+		return false
+	}
+	m.Relayed = journal.UnderOtherKeys
+	return true
 }
 
 // MarkRelayed makes sure that the journal has an id, and that its manifest says that

@@ -204,13 +204,14 @@ func (s *session) manifest() (*journal.Manifest, error) {
 	return &journal.Manifest{Active: filepath.Base(s.v.Active), WithoutActive: s.v.ActiveSegment() == nil}, nil
 }
 
-// upgrade brings a manifest up to date with the newest format and with the files'
+// upgrade brings a manifest up to date with the newest format, the outboxes and the files'
 // names, and reports whether that changed it.
 func (s *session) upgrade(m *journal.Manifest) (changed bool) {
 	wasCopy := m.Format == 1 && len(m.Rewrites) > 0
 	withoutActive := (m.WithoutActive || wasCopy) && s.v.ActiveSegment() == nil
 	changed = m.Upgrade() || withoutActive != m.WithoutActive
 	m.WithoutActive = withoutActive
+	changed = s.noteOtherKeys(m) || changed
 	for _, seg := range s.v.Segments {
 		isRenamed := seg.Row != nil && seg.Staged == nil && s.v.RowPath(seg.Row) != seg.PlainPath()
 		isInOrder := !slices.ContainsFunc(seg.Findings, func(f *journal.Finding) bool { return f.Path == seg.Path })

@@ -137,6 +137,7 @@ func Progress(j *journal.View) (progress []keep.Outbox, err error) {
 	for _, o := range all {
 		progress = append(progress, keep.Outbox{
 			ID: o.ID, Target: o.Target, Cursor: o.Cursor, Ordinal: o.Ordinal, Seen: o.Seen, IsClosed: o.isClosed,
+			HasNoSeed: o.Seed == "",
 		})
 	}
 	return progress, err
