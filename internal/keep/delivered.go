@@ -51,7 +51,7 @@ func (k *Keeper) MarkRelayed(ctx context.Context, v *journal.View, how journal.R
 			return err
 		}
 		if s.upgrade(m); m.Relayed == "" {
-			m.ID = cmp.Or(id, m.ID)
+			m.ID, m.RelayedFrom = cmp.Or(id, m.ID), v.Start()
 		}
 		if id = m.ID; m.Relayed != journal.UnderOtherKeys {
 			m.Relayed = how
@@ -59,6 +59,23 @@ func (k *Keeper) MarkRelayed(ctx context.Context, v *journal.View, how journal.R
 		return s.save(m)
 	})
 	return id, err
+}
+
+// MarkStart records where the journal starts, unless the manifest has that or there is no line yet.
+func (k *Keeper) MarkStart(ctx context.Context, v *journal.View) error {
+	start := v.Start()
+	if start == "" || v.Manifest == nil || v.Manifest.RelayedFrom != "" {
+		return nil
+	}
+	return k.with(ctx, v, func(s *session) error {
+		m, err := s.manifest()
+		if err != nil || m.RelayedFrom != "" {
+			return err
+		}
+		s.upgrade(m)
+		m.RelayedFrom = start
+		return s.save(m)
+	})
 }
 
 // noteOutboxes records with rewrites how far each outbox has come. One that is later

@@ -132,6 +132,11 @@ func (s *session) restore(outgoing []*journal.Segment, m *journal.Manifest, n in
 	if m.Relayed != "" && slices.ContainsFunc(m.Rewrites[n:], func(r journal.Rewrite) bool { return r.ShiftsKeys }) {
 		m.Relayed = journal.UnderOtherKeys
 	}
+	for i, result := range m.Rewrites[len(m.Rewrites)-1].Results {
+		if m.RelayedFrom != "" && m.RelayedFrom == result.StartSHA256 {
+			m.RelayedFrom = first.Sources[i].StartSHA256
+		}
+	}
 	m.Segments, m.Rewrites = s.rows(m), m.Rewrites[:n]
 	plan := &installPlan{ActiveBytes: outgoing[len(outgoing)-1].Size(), Originals: originalsOf(first), Undo: true}
 	hadNoManifest := former.Format == 0 && n == 0 && m.Relayed == ""
@@ -171,7 +176,8 @@ func withFormerRows(m, former *journal.Manifest, restored []*journal.Segment) *j
 	isAsItWas := slices.EqualFunc(final.Segments, former.Segments, func(a, b *journal.Row) bool {
 		return a.File == b.File && a.Content == b.Content && a.PrunedAt.Equal(b.PrunedAt)
 	})
-	if isAsItWas && former.Format > 0 && former.Staged == "" && former.Relayed == m.Relayed {
+	isRelayedAlike := former.Relayed == m.Relayed && former.RelayedFrom == m.RelayedFrom
+	if isAsItWas && isRelayedAlike && former.Format > 0 && former.Staged == "" {
 		return former
 	}
 	return &final

@@ -115,20 +115,20 @@ func (r *relay) begin(ctx context.Context, o *Outbox) error {
 func whyOtherKeys(ctx context.Context, j *journal.View, isCut bool) (string, error) {
 	others, err := stored(j)
 	hasNoSeed := func(o *Outbox) bool { return o.Seed == "" }
-	var relayed journal.Relayed
-	if j.Manifest != nil {
-		relayed = j.Manifest.Relayed
-	}
+	m := cmp.Or(j.Manifest, &journal.Manifest{})
 	switch i := slices.IndexFunc(j.Rewrites(), shiftsKeys); {
 	case err != nil:
 		return "", err
 	case i >= 0:
 		return "the journal was relayed, and then changed by " + j.Rewrites()[i].Operation, nil
-	case relayed == journal.UnderOtherKeys || slices.ContainsFunc(others, hasNoSeed):
+	case m.Relayed == journal.UnderOtherKeys || slices.ContainsFunc(others, hasNoSeed):
 		return "an earlier outbox made keys of its own", nil
-	case relayed == "" || j.HasListed() && !isCut:
+	case m.RelayedFrom != "" && !j.StartsFrom(m.RelayedFrom):
+		return "the journal no longer starts where it did when it was first relayed", nil
+	case m.Relayed == "" || j.HasListed() && !isCut:
 		return "", nil
 	}
+	// A first line without a time may well be that of another file too.
 	for line, err := range j.Entries(ctx, journal.Query{}) {
 		if err == nil && line.TimestampMs == 0 {
 			return "entries have no time, and nothing shows that the journal still starts where it did", nil

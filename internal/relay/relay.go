@@ -217,5 +217,10 @@ func (r *relay) listed(ctx context.Context, v *journal.View, at journal.Place) e
 	if !os.SameFile(here, there) {
 		return elsewhere{v}
 	}
+	if r.passed.Ordinal == 0 { // the journal may have been empty so far
+		if err := r.Keeper.MarkStart(ctx, v); err != nil {
+			return err
+		}
+	}
 	return r.catchUp(ctx, v, at)
 }

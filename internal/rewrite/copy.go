@@ -238,7 +238,7 @@ func (r *rewriting) manifest() *journal.Manifest {
 		}
 	}
 	if v.Manifest != nil {
-		m.ID, m.Relayed = cmp.Or(v.Manifest.ID, m.ID), v.Manifest.Relayed
+		m.ID, m.Relayed, m.RelayedFrom = cmp.Or(v.Manifest.ID, m.ID), v.Manifest.Relayed, v.Manifest.RelayedFrom
 		m.Rewrites[len(m.Rewrites)-1].AfterRelay = m.Relayed != ""
 		for _, row := range v.Manifest.Segments {
 			if row.Pruned() {

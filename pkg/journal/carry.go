@@ -123,6 +123,32 @@ func (v *View) Locate(ctx context.Context, c Cursor) (Place, error) {
 		withHint("entries may have been missed; restore the segment, or start over without this cursor")
 }
 
+// Start returns the hash of the first line of the oldest segment that is there, or "" if there is no line yet.
+func (v *View) Start() string {
+	for _, s := range v.Segments {
+		isUnfinished := !s.Sealed && s.head != nil && s.head.isPlain && s.head.firstLine == nil
+		if start := s.start(); start != "" && !s.IsCopy && !isUnfinished {
+			return start
+		}
+	}
+	return ""
+}
+
+// StartsFrom reports whether the segment that was once the Start still is, rewritten or not, or was pruned.
+func (v *View) StartsFrom(start string) bool {
+	starts := []string{start}
+	for _, r := range v.Rewrites() {
+		for i, source := range r.Sources {
+			isIt := slices.Contains(starts, source.StartSHA256) || source.ListedStartSHA256 == start
+			if result := r.Results[i].StartSHA256; isIt && result != "" {
+				starts = append(starts, result)
+			}
+		}
+	}
+	isPruned := slices.ContainsFunc(v.pruned, func(r *Row) bool { return slices.Contains(starts, r.StartSHA256) })
+	return isPruned || slices.Contains(starts, v.Start())
+}
+
 // RescuedBefore returns the plan of the entries that a repair has rescued before a place.
 func (v *View) RescuedBefore(at Place, repair Rewrite) (Plan, error) {
 	p := Plan{ReadOptions: v.opts.ReadOptions, isAlone: true}

@@ -29,9 +29,11 @@ type Manifest struct {
 	// WithoutActive is set in an archive or a copy that was never meant to hold that file.
 	WithoutActive bool `json:"withoutActive,omitempty"`
 	// Relayed is set once a relay has made idempotency keys for the journal's entries.
-	Relayed  Relayed   `json:"relayed,omitempty"`
-	Segments []*Row    `json:"segments"`
-	Rewrites []Rewrite `json:"rewrites,omitempty"`
+	Relayed Relayed `json:"relayed,omitempty"`
+	// RelayedFrom is the StartSHA256 of the oldest segment that the first relay found. Keys count from there.
+	RelayedFrom string    `json:"relayedFrom,omitempty"`
+	Segments    []*Row    `json:"segments"`
+	Rewrites    []Rewrite `json:"rewrites,omitempty"`
 	// Staged is set while a change is under way. It names the state directory in
 	// which those segments wait that have not been moved into place.
 	Staged string `json:"staged,omitempty"`
