@@ -93,6 +93,10 @@ func (r *relay) begin(ctx context.Context, o *Outbox) error {
 			return nil
 		}
 	}
+	if o.hasLostUsedKeys() && !r.Resend {
+		return exit.Refused.New("entries that are now pruned may have used keys at %s, and nothing says which", o.Target).
+			WithHint("restore .jrnl; --resend goes on, and the server then drops any entry that has one of those keys")
+	}
 	o.position = firstPosition(o.journal)
 	o.see(o.journal)
 	why, err := whyOtherKeys(ctx, o.journal, isCut)

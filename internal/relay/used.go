@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"os"
+	"slices"
 
 	"jrnl/internal/keyfile"
 	"jrnl/internal/keyset"
@@ -20,6 +22,16 @@ type usedKeys struct {
 
 // path is beside the outbox, so as to outlast its closing.
 func (u *usedKeys) path() string { return u.outbox.dir + ".used" }
+
+// hasLostUsedKeys reports whether entries that are now pruned may have used keys of which a routed outbox knows nothing.
+func (o *Outbox) hasLostUsedKeys() bool {
+	m := o.journal.Manifest
+	if o.Routes == nil || m == nil || m.Relayed == "" {
+		return false
+	}
+	_, err := os.Stat((&usedKeys{outbox: o}).path())
+	return err != nil && slices.ContainsFunc(m.Segments, func(r *journal.Row) bool { return r.Pruned() && r.Entries > 0 })
+}
 
 func (o *Outbox) usedKeys(ctx context.Context, read journal.ReadOptions) (*usedKeys, error) {
 	u := &usedKeys{outbox: o}
