@@ -160,8 +160,7 @@ func (s *session) eachOutbox(visit func(o Outbox, at journal.Place, isOwed bool)
 			at, err = journal.Place{Cursor: o.Cursor}, nil
 		}
 		isOwed := slices.ContainsFunc(s.v.Rewrites(), func(r journal.Rewrite) bool {
-			rescued, _ := s.v.RescuedBefore(at, r) // the relay reports it
-			return !slices.Contains(o.Seen, r.ID()) && len(rescued.Ranges) > 0
+			return !slices.Contains(o.Seen, r.ID()) && len(s.v.RescuedBefore(at, r)) > 0
 		})
 		if err == nil {
 			err = visit(o, at, isOwed)

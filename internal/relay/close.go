@@ -48,12 +48,14 @@ func (o *Outbox) skipRest(ctx context.Context, read journal.ReadOptions) {
 		o.Seed = newID()
 	}
 	o.see(o.journal)
+	o.skipsDamage = true
 	f := o.journal.NewFollower(o.Cursor)
 	defer f.Close()
 	f.ReadOptions = journal.ReadOptions{Options: read.Options, OnDamage: journal.Skip}
 	for p, err := range journal.Poll(ctx, f, newWorker) {
 		if err == nil {
 			o.position = o.after(p.tally)
+			o.noteSkips(p)
 		}
 	}
 	o.Cursor, o.Format = f.Cursor(), Format

@@ -79,13 +79,22 @@ func (r *relay) open(ctx context.Context, o *Outbox) error {
 // other filters or routes it starts over, but under the same keys, so that the target drops repeats.
 func (r *relay) begin(ctx context.Context, o *Outbox) error {
 	o.ID, o.Created, o.Terms, o.Connection, o.Since = newID(), r.Now(), r.Terms, Idle, r.Now()
+	o.ListsAllSkips = true
 	var closed Outbox
 	isCut := false
 	if readJSON(o.dir+closedExt, &closed) == nil {
-		_, err := o.journal.Locate(ctx, closed.Cursor)
+		at, err := o.journal.Locate(ctx, closed.Cursor)
 		if isCut = err != nil; !isCut && sameFilters(o.Terms, closed.Terms) && sameRoutes(o.Terms, closed.Terms) {
-			o.ID, o.Seed, o.place, o.Seen = closed.ID, closed.Seed, closed.place, closed.Seen
-			return nil
+			why := closed.outOfReach(o.journal, at)
+			if why == "" {
+				o.ID, o.Seed, o.place, o.Seen, o.skips = closed.ID, closed.Seed, closed.place, closed.Seen, closed.skips
+				return nil
+			}
+			if !r.Resend {
+				const hint = "if a rewrite followed, take it back with jrnl install --undo %s, and relay; " +
+					"--resend sends all that is there under new keys"
+				return exit.Refused.New("%s may lack entries: %s", o.Target, why).WithHint(hint, o.journal.Word())
+			}
 		}
 		hasSameOrdinals := !isCut && firstPosition(o.journal) == position{} && len(o.journal.Rewrites()) == 0
 		if closed.Seed == "" && hasSameOrdinals {

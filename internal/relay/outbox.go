@@ -73,6 +73,7 @@ type Outbox struct {
 	Seed string `json:"seed,omitempty"`
 	// Seen has the ids of the rewrites that it has caught up with.
 	Seen []string `json:"seen,omitempty"`
+	skips
 	// TokenSum tells the token that last came with the user's name from any other.
 	TokenSum   string     `json:"tokenSum,omitempty"`
 	Connection Connection `json:"state"`
@@ -81,6 +82,7 @@ type Outbox struct {
 	unanswered     unanswered
 	takesJournalID bool // as its seed, once it is stored
 	isClosed       bool
+	skipsDamage    bool // in this run
 
 	journal *journal.View
 	dir     string

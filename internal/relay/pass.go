@@ -36,6 +36,11 @@ func (r *relay) take(ctx context.Context, p *preparer) error {
 	if err := r.used.claim(p.drafts); err != nil {
 		return err
 	}
+	if r.outbox.noteSkips(p) { // durably, before the place can pass them
+		if err := r.outbox.save(); err != nil {
+			return err
+		}
+	}
 	for i := range p.drafts {
 		d := &p.drafts[i]
 		at := r.passed.after(d.tally)

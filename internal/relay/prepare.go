@@ -42,6 +42,7 @@ type preparer struct {
 	tally  journal.Tally
 	drafts []draft
 	bodies []byte
+	gaps   []skip
 }
 
 func (o *Outbox) preparers() (func() func(*journal.Block) *preparer, error) {
@@ -56,12 +57,23 @@ func (p *preparer) prepareBlock(b *journal.Block) *preparer {
 	p.block, p.tally, p.drafts = b, journal.Tally{}, p.drafts[:0]
 	// The bodies may wait for a batch to fill, so they are not reused.
 	p.bodies = make([]byte, 0, len(p.bodies)+len(p.bodies)/16)
+	p.gaps = p.gaps[:0]
+	end := 0
 	for b.Next() {
-		err := p.prepare(b)
-		if err == nil {
-			p.tally.Add(&b.Line.Entry)
+		if b.Line.Start > end {
+			p.noteGap(end, b.Line.Start)
 		}
-		b.Fail(err)
+		end = b.Line.End()
+		if err := p.prepare(b); err != nil {
+			b.Fail(err)
+			return p
+		}
+		p.tally.Add(&b.Line.Entry)
+	}
+	// Any read goes on past the torn tail of a sealed segment.
+	isTornTail := b.Range.Sealed && bytes.IndexByte(b.Data[end:], '\n') < 0
+	if isTornTail || p.outbox.skipsDamage {
+		p.noteGap(end, len(b.Data))
 	}
 	return p
 }

@@ -182,6 +182,7 @@ func (r *relay) start(ctx context.Context) (err error) {
 	r.follower = j.NewFollower(o.Cursor)
 	// What has been sent cannot be taken back.
 	r.follower.ReadOptions, r.follower.Durable = r.Keeper.Read, true
+	o.skipsDamage = r.Keeper.Read.OnDamage == journal.Skip
 	r.follower.Need, r.follower.CheckFirst = journal.Accounted, true
 	if err = o.disk.Touch(filepath.Join(o.dir, progressFile), o.perm); err == nil {
 		r.progress, err = os.OpenFile(filepath.Join(o.dir, progressFile), os.O_WRONLY, 0)

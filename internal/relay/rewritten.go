@@ -3,9 +3,12 @@ package relay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strconv"
 
 	"jrnl/internal/exit"
+	"jrnl/internal/shell"
 	"jrnl/pkg/journal"
 )
 
@@ -16,6 +19,9 @@ func (o *Outbox) unseen(v *journal.View) []journal.Rewrite {
 }
 
 func (o *Outbox) see(v *journal.View) {
+	for _, r := range o.unseen(v) {
+		o.forgetSkips(r)
+	}
 	o.Seen = nil
 	for _, r := range v.Rewrites() {
 		o.Seen = append(o.Seen, r.ID())
@@ -33,32 +39,75 @@ func (o *Outbox) isRestored(v *journal.View) bool {
 
 func shiftsKeys(r journal.Rewrite) bool { return r.ShiftsKeys && r.AfterRelay }
 
+var errInDoubt = errors.New("a repair has rescued it, but it may have been delivered before it was damaged")
+
+// owed returns what a repair has made of damage that the outbox has skipped, or may have.
+func (o *Outbox) owed(v *journal.View, at journal.Place, repair journal.Rewrite) []journal.Rescue {
+	wasSent := func(r journal.Rescue) bool { return o.fateOf(r, repair, v) == wasDelivered }
+	return slices.DeleteFunc(v.RescuedBefore(at, repair), wasSent)
+}
+
+// outOfReach says which rescued entries the outbox owes and can no longer find, or returns "".
+func (o *Outbox) outOfReach(v *journal.View, at journal.Place) string {
+	for _, repair := range o.unseen(v) {
+		for _, r := range o.owed(v, at, repair) {
+			if r.IsVague {
+				return "a repair changed too much of " + r.Result.File + " to tell which entries it rescued"
+			}
+			if len(r.Plan.Ranges) == 0 {
+				return "a repair rescued entries into " + r.Result.File + ", which has since been rewritten or deleted"
+			}
+		}
+	}
+	return ""
+}
+
 // rescued returns the writes that repairs have added to what the outbox has already passed.
 func (o *Outbox) rescued(ctx context.Context, v *journal.View, at journal.Place) (drafts []draft, _ error) {
+	if why := o.outOfReach(v, at); why != "" {
+		return nil, exit.Refused.New("the outbox for %s cannot go back: %s", o.Target, why).
+			WithHint("jrnl outbox close %s --to %s --discard gives them up", v.Word(), shell.Quote(o.Target))
+	}
 	for _, repair := range o.unseen(v) {
-		plan, err := v.RescuedBefore(at, repair)
-		if err != nil {
-			return nil, err
-		}
-		// They count from the start, under a seed of their own.
-		apart, passed := *o, position{}
-		apart.Seed = cmp.Or(o.Seed, o.ID) + repair.ID()
-		newWorker, err := apart.preparers()
-		if err != nil {
-			return nil, err
-		}
-		for p, err := range journal.Scan(ctx, plan, newWorker) {
+		var ordinal int64
+		for _, r := range o.owed(v, at, repair) {
+			some, err := o.draftsOf(ctx, r, &ordinal)
 			if err != nil {
 				return nil, err
 			}
-			for _, d := range p.drafts {
-				apart.number(&d, passed.after(d.tally))
+			isDoubted := o.fateOf(r, repair, v) == isInDoubt
+			for _, d := range some {
 				d.ID += "r" + repair.ID()[:4]
+				if isDoubted {
+					d.err = cmp.Or(d.err, errInDoubt)
+				}
 				drafts = append(drafts, d)
 			}
-			passed = passed.after(p.tally)
 		}
 	}
+	return drafts, nil
+}
+
+// draftsOf numbers a rescue's writes on from ordinal. Their seed is the damage's place, so
+// that another repair of the same file gives the same keys.
+func (o *Outbox) draftsOf(ctx context.Context, r journal.Rescue, ordinal *int64) (drafts []draft, _ error) {
+	apart, passed := *o, position{Ordinal: *ordinal}
+	apart.Seed = cmp.Or(o.Seed, o.ID) + r.Source.SHA256 + strconv.FormatInt(r.From, 10)
+	newWorker, err := apart.preparers()
+	if err != nil {
+		return nil, err
+	}
+	for p, err := range journal.Scan(ctx, r.Plan, newWorker) {
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range p.drafts {
+			apart.number(&d, passed.after(d.tally))
+			drafts = append(drafts, d)
+		}
+		passed = passed.after(p.tally)
+	}
+	*ordinal = passed.Ordinal
 	return drafts, nil
 }
 

@@ -134,6 +134,12 @@ func (v *View) Start() string {
 	return ""
 }
 
+// Has reports whether a segment, or one that was pruned, begins with the line that has this hash.
+func (v *View) Has(start string) bool {
+	return slices.ContainsFunc(v.Segments, func(s *Segment) bool { return s.start() == start }) ||
+		slices.ContainsFunc(v.pruned, func(r *Row) bool { return r.StartSHA256 == start })
+}
+
 // StartsFrom reports whether the segment that was once the Start still is, rewritten or not, or was pruned.
 func (v *View) StartsFrom(start string) bool {
 	starts := []string{start}
@@ -149,24 +155,53 @@ func (v *View) StartsFrom(start string) bool {
 	return isPruned || slices.Contains(starts, v.Start())
 }
 
-// RescuedBefore returns the plan of the entries that a repair has rescued before a place.
-func (v *View) RescuedBefore(at Place, repair Rewrite) (Plan, error) {
-	p := Plan{ReadOptions: v.opts.ReadOptions, isAlone: true}
-	for _, result := range repair.Results {
+// A Rescue is a run of entries that a repair made of one piece of damage.
+type Rescue struct {
+	Edit
+	// Of the repair:
+	Source, Result *Row
+	// Plan reads the entries. It has no range if the result has since been rewritten or deleted,
+	// or if the edit is vague.
+	Plan Plan
+}
+
+// RescuedBefore returns what a repair has rescued before a place, and all that it rescued into
+// segments that are gone.
+func (v *View) RescuedBefore(at Place, repair Rewrite) (rescues []Rescue) {
+	for k, result := range repair.Results {
 		i := slices.IndexFunc(v.Segments, func(s *Segment) bool { return s.start() == result.StartSHA256 })
+		if v.isRewrittenAfter(repair, result) {
+			i = -1
+		}
 		var shift int64
 		for _, e := range result.Edits {
 			from := e.From + shift
 			shift += e.Bytes - (e.To - e.From)
 			isBefore := i < at.Index || i == at.Index && from+e.Bytes <= at.Offset
-			switch {
-			case i < 0 || !isBefore:
-			case e.IsVague:
-				return p, newError(ErrIncomplete, "%s: a repair changed too much to tell which entries it rescued", result.File)
-			case e.Rescued:
-				p.Ranges = append(p.Ranges, Range{Segment: v.Segments[i], From: from, To: from + e.Bytes})
+			if !isBefore || !e.Rescued && !e.IsVague {
+				continue
+			}
+			p := Plan{ReadOptions: v.opts.ReadOptions, isAlone: true}
+			if i >= 0 && !e.IsVague {
+				p.Ranges = []Range{{Segment: v.Segments[i], From: from, To: from + e.Bytes}}
+			}
+			rescues = append(rescues, Rescue{e, repair.Sources[k], result, p.unchecked()})
+		}
+	}
+	return rescues
+}
+
+// isRewrittenAfter reports whether a later rewrite has changed one of a repair's results.
+func (v *View) isRewrittenAfter(repair Rewrite, result *Row) bool {
+	for _, later := range slices.Backward(v.Rewrites()) {
+		if later.At.Equal(repair.At) {
+			break
+		}
+		for i, source := range later.Sources {
+			if source.StartSHA256 == result.StartSHA256 && source.SHA256 != later.Results[i].SHA256 {
+				return true
 			}
 		}
 	}
-	return p.unchecked(), nil
+	return false
 }
