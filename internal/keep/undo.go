@@ -93,7 +93,7 @@ func (k *Keeper) Undo(ctx context.Context, v *journal.View) error {
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(s.checkFree(outgoing), s.checkAllDelivered(outgoing, results), s.checkCursorsSurvive(outgoing)); err != nil {
+		if err := cmp.Or(s.checkFree(outgoing), s.checkAllDelivered(outgoing, results), s.checkCursorsSurvive(outgoing, m)); err != nil {
 			return err
 		}
 		return s.replacing("restore", outgoing, m.Rewrites[n].Sources, func() error { return s.restore(outgoing, m, n) })
@@ -101,8 +101,13 @@ func (k *Keeper) Undo(ctx context.Context, v *journal.View) error {
 }
 
 // checkCursorsSurvive refuses if an outbox knows its place only by the installed content.
-func (s *session) checkCursorsSurvive(outgoing []*journal.Segment) error {
+// One that has caught up with the install knows the way back.
+func (s *session) checkCursorsSurvive(outgoing []*journal.Segment, m *journal.Manifest) error {
+	installed := m.Rewrites[len(m.Rewrites)-1].ID()
 	return s.eachOutbox(func(o Outbox, at journal.Place, _ bool) error {
+		if slices.Contains(o.Seen, installed) {
+			return nil
+		}
 		if isCarried := at.Cursor != o.Cursor; isCarried || at.Offset == 0 || !slices.Contains(outgoing, s.v.Segments[at.Index]) {
 			return nil
 		}

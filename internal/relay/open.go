@@ -83,11 +83,13 @@ func (r *relay) begin(ctx context.Context, o *Outbox) error {
 	var closed Outbox
 	isCut := false
 	if readJSON(o.dir+closedExt, &closed) == nil {
+		closed.goBack(o.journal)
 		at, err := o.journal.Locate(ctx, closed.Cursor)
 		if isCut = err != nil; !isCut && sameFilters(o.Terms, closed.Terms) && sameRoutes(o.Terms, closed.Terms) {
 			why := closed.outOfReach(o.journal, at)
 			if why == "" {
-				o.ID, o.Seed, o.place, o.Seen, o.skips = closed.ID, closed.Seed, closed.place, closed.Seen, closed.skips
+				o.ID, o.Seed, o.place = closed.ID, closed.Seed, closed.place
+				o.Seen, o.WaysBack, o.skips = closed.Seen, closed.WaysBack, closed.skips
 				return nil
 			}
 			if !r.Resend {
@@ -135,7 +137,7 @@ func whyOtherKeys(ctx context.Context, j *journal.View, isCut bool) (string, err
 	case i >= 0:
 		return "the journal was relayed, and then changed by " + j.Rewrites()[i].Operation, nil
 	case m.Relayed == journal.UnderOtherKeys || slices.ContainsFunc(others, hasNoSeed):
-		return "an earlier outbox made keys of its own", nil
+		return "an earlier outbox made keys of its own, or an install that changed keys was undone", nil
 	case m.RelayedFrom != "" && !j.StartsFrom(m.RelayedFrom):
 		return "the journal no longer starts where it did when it was first relayed", nil
 	case m.Relayed == "" || j.HasListed() && !isCut:

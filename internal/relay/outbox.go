@@ -72,7 +72,8 @@ type Outbox struct {
 	// Seed sets its keys apart from other journals'. An outbox that began in format 1 has none.
 	Seed string `json:"seed,omitempty"`
 	// Seen has the ids of the rewrites that it has caught up with.
-	Seen []string `json:"seen,omitempty"`
+	Seen     []string  `json:"seen,omitempty"`
+	WaysBack []wayBack `json:"waysBack,omitempty"` // from each of those
 	skips
 	// TokenSum tells the token that last came with the user's name from any other.
 	TokenSum   string     `json:"tokenSum,omitempty"`
@@ -125,6 +126,7 @@ func stored(j *journal.View) (all []*Outbox, err error) {
 			path = filepath.Join(path, stateFile)
 		}
 		if err := readJSON(path, o); err == nil {
+			o.goBack(j)
 			all = append(all, o)
 		} else if !errors.Is(err, fs.ErrNotExist) && !o.isClosed {
 			return nil, err
@@ -181,16 +183,21 @@ func (o *Outbox) load() error {
 			return exit.Damage.New("%s: %w", path, err)
 		}
 	}
+	o.loadProgress()
+	o.goBack(o.journal)
+	return nil
+}
+
+func (o *Outbox) loadProgress() {
 	noted, _ := os.ReadFile(filepath.Join(o.dir, progressFile)) // without it, some entries are sent again
 	var later progress
 	sum, text, _ := bytes.Cut(bytes.TrimSpace(noted), []byte(" "))
 	if string(sum) != journal.Sum(append(slices.Clip(text), o.ID...)) || json.Unmarshal(text, &later) != nil {
-		return nil //nolint:nilerr // a power cut may leave anything there
+		return // a power cut may leave anything there
 	}
 	if o.unanswered = later.Unanswered; later.Ordinal > o.Ordinal {
 		o.place = later.place
 	}
-	return nil
 }
 
 type progress struct {

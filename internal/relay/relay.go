@@ -79,7 +79,8 @@ func Run(ctx context.Context, j *journal.View, opts Options) (*Status, error) {
 	}
 }
 
-// elsewhere ends a run when the path has come to lead to another journal, which has its own outbox.
+// elsewhere ends a run when the path has come to lead to another journal, which has its own outbox,
+// or to the originals of an install.
 type elsewhere struct{ *journal.View }
 
 func (e elsewhere) Error() string { return e.Path() + " is now another journal" }
@@ -105,6 +106,9 @@ func runOn(ctx context.Context, j *journal.View, opts Options) (status *Status, 
 	defer r.follower.Close()
 	// What was written after j was listed is for the next pass, and does not count as waiting.
 	err = r.run(ctx)
+	if v := r.afterUndo(ctx, err); v != nil {
+		return nil, cmp.Or(r.checkpoint(true), error(elsewhere{v}))
+	}
 	waits, isDelay := errors.AsType[*delay](err)
 	if isDelay || ctx.Err() != nil {
 		err = nil
@@ -117,6 +121,18 @@ func runOn(ctx context.Context, j *journal.View, opts Options) (status *Status, 
 		status.Cause = waits.Error()
 	}
 	return status, err
+}
+
+// afterUndo returns the journal as it is now, if a run has lost its place because an install was undone.
+func (r *relay) afterUndo(ctx context.Context, runErr error) *journal.View {
+	if !errors.Is(runErr, journal.ErrCursorGone) {
+		return nil
+	}
+	v, err := r.outbox.journal.Reopen(ctx)
+	if err != nil || !r.outbox.goBack(v) {
+		return nil
+	}
+	return v
 }
 
 // Preview returns what Run would send, with up to limit of the writes. It stores and sends nothing.

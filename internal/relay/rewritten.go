@@ -22,9 +22,9 @@ func (o *Outbox) see(v *journal.View) {
 	for _, r := range o.unseen(v) {
 		o.forgetSkips(r)
 	}
-	o.Seen = nil
+	o.Seen, o.WaysBack = nil, nil
 	for _, r := range v.Rewrites() {
-		o.Seen = append(o.Seen, r.ID())
+		o.Seen, o.WaysBack = append(o.Seen, r.ID()), append(o.WaysBack, wayBackFrom(r))
 	}
 }
 
