@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,6 +38,9 @@ func (r *relay) read(ctx context.Context, o *Outbox) (isNew bool, err error) {
 		isNew, err = true, r.begin(ctx, o)
 	} else if err == nil {
 		err = o.agree(r.Terms)
+	}
+	if err == nil {
+		err = o.settleIn(r.Resend)
 	}
 	if err == nil && r.server != nil {
 		r.server.User, r.server.routes = o.User, o.Routes
@@ -89,6 +94,7 @@ func (r *relay) begin(ctx context.Context, o *Outbox) error {
 			why := closed.outOfReach(o.journal, at)
 			if why == "" {
 				o.ID, o.Seed, o.place = closed.ID, closed.Seed, closed.place
+				o.Home = closed.Home
 				o.Seen, o.WaysBack, o.skips = closed.Seen, closed.WaysBack, closed.skips
 				return nil
 			}
@@ -124,6 +130,34 @@ func (r *relay) begin(ctx context.Context, o *Outbox) error {
 				"--resend sends all under new keys")
 	}
 	return nil
+}
+
+// settleIn refuses an outbox that was copied while its original is still there. The two would give the
+// same positions to different entries. With newKeys it goes on from its place under another seed.
+func (o *Outbox) settleIn(newKeys bool) error {
+	if o.isCopy() {
+		if !newKeys {
+			return exit.Refused.New("the outbox for %s is a copy of %s, and both would make the same keys", o.Target, o.Home).
+				WithHint("if this journal replaces that one, remove that one; otherwise --resend gives this one keys of its own")
+		}
+		o.Seed = newID()
+	}
+	o.Home = o.dir
+	return nil
+}
+
+func (o *Outbox) isCopy() bool {
+	if o.Home == "" || o.Home == o.dir {
+		return false
+	}
+	here, _ := os.Stat(filepath.Dir(o.dir)) // nil is no match
+	there, err := os.Stat(filepath.Dir(o.Home))
+	if err != nil || os.SameFile(here, there) {
+		return false
+	}
+	var other Outbox
+	isThere := readJSON(filepath.Join(o.Home, stateFile), &other) == nil || readJSON(o.Home+closedExt, &other) == nil
+	return isThere && other.ID == o.ID && other.Seed == o.Seed
 }
 
 // whyOtherKeys says why a new outbox could give an entry another key than it has had, or "".

@@ -75,6 +75,8 @@ type Outbox struct {
 	Seen     []string  `json:"seen,omitempty"`
 	WaysBack []wayBack `json:"waysBack,omitempty"` // from each of those
 	skips
+	// Home is where it was last opened, by which a copy of it can find the original.
+	Home string `json:"home,omitempty"`
 	// TokenSum tells the token that last came with the user's name from any other.
 	TokenSum   string     `json:"tokenSum,omitempty"`
 	Connection Connection `json:"state"`
