@@ -33,10 +33,13 @@ func (o *Outbox) server(opts ClientOptions) (*server, error) {
 	return &server{client: c, routes: o.Routes, now: time.Now}, o.admit(stated, c.Token)
 }
 
-// Retry sends a write again. If the server cannot take it now, it waits for the next relay.
-func (o *Outbox) Retry(ctx context.Context, id string, r Retry) error {
-	s, err := o.server(r.Client)
-	if err != nil {
+// Retry sends a write again. If the server cannot take it now, it waits for the next relay,
+// as it always does for a file.
+func (o *Outbox) Retry(ctx context.Context, id string, r Retry) (err error) {
+	var s *server
+	if !IsURL(o.Target) {
+		o.delayed = &delay{Connection: Retrying, err: errors.New("only jrnl relay writes to a file")}
+	} else if s, err = o.server(r.Client); err != nil {
 		return err
 	}
 	err = o.withItem(id, func(it *Item) error {
