@@ -125,7 +125,7 @@ func runOn(ctx context.Context, j *journal.View, opts Options) (status *Status, 
 
 // afterUndo returns the journal as it is now, if a run has lost its place because an install was undone.
 func (r *relay) afterUndo(ctx context.Context, runErr error) *journal.View {
-	if !errors.Is(runErr, journal.ErrCursorGone) {
+	if !errors.Is(runErr, journal.ErrCursorGone) && !errors.Is(runErr, journal.ErrIncomplete) {
 		return nil
 	}
 	v, err := r.outbox.journal.Reopen(ctx)
