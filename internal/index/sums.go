@@ -25,25 +25,56 @@ func (x *Index) Rows(which Table) (Rows, error) {
 // Each gives every name with its count. Among entities, a count of 0 says which model has that
 // number from then on. Rows that make no sense, which only a forgery has, end their part.
 func (r Rows) Each(visit func(model int32, name []byte, count int64)) {
-	name := make([]byte, 0, 64)
+	// Names are put together a run at a time: looking one up just after writing it stalls the processor.
+	const run = 128
+	names, rows := make([]byte, 0, 32*run), make([]decodedRow, 0, run)
 	for _, data := range r.parts {
-		models := uint64(0)
-		for name = name[:0]; len(data) > 0; {
-			count, n := binary.Uvarint(data)
-			model, m := binary.Uvarint(data[max(n, 0):])
-			if n <= 0 || m <= 0 || n+m == len(data) || int(data[n+m]) > len(name) {
-				break
+		d := rowDecoder{data: data, hasModels: r.table == Entities}
+		for len(d.data) > 0 {
+			for names, rows = names[:0], rows[:0]; len(rows) < run && d.next(); {
+				names = append(names, d.name...)
+				rows = append(rows, decodedRow{d.model, d.count, len(names)})
 			}
-			own, rest, ok := cutText(data[n+m+1:])
-			if name, data = append(name[:data[n+m]], own...), rest; count == 0 {
-				model, models = models, models+1
+			from := 0
+			for _, row := range rows {
+				visit(int32(row.model), names[from:row.end], int64(row.count))
+				from = row.end
 			}
-			if !ok || r.table == Entities && model >= models {
-				break
-			}
-			visit(int32(model), name, int64(count))
 		}
 	}
+}
+
+type decodedRow struct {
+	model, count uint64
+	end          int // of its name
+}
+
+type rowDecoder struct {
+	data      []byte
+	hasModels bool
+	models    uint64
+
+	name         []byte
+	model, count uint64
+}
+
+func (d *rowDecoder) next() bool {
+	data := d.data
+	d.data = nil
+	count, n := binary.Uvarint(data)
+	model, m := binary.Uvarint(data[max(n, 0):])
+	if n <= 0 || m <= 0 || n+m == len(data) || int(data[n+m]) > len(d.name) {
+		return false
+	}
+	own, rest, ok := cutText(data[n+m+1:])
+	if count == 0 {
+		model, d.models = d.models, d.models+1
+	}
+	if !ok || d.hasModels && model >= d.models {
+		return false
+	}
+	d.name, d.data, d.model, d.count = append(d.name[:data[n+m]], own...), rest, model, count
+	return true
 }
 
 // A Kind is what many entries have in common.

@@ -73,6 +73,7 @@ func (c *counts) drain(other *counts) {
 	}
 	models := move(&c.models, &other.models, []int32{0})
 	move(&c.actions, &other.actions, models)
+	move(&c.entities, &other.entities, models)
 	move(&c.failed, &other.failed, models)
 	other.shared = other.shared[:0]
 	move(&c.principals, &other.principals, []int32{0})

@@ -2,6 +2,8 @@ package stats
 
 import (
 	"cmp"
+	"context"
+	"runtime"
 
 	"jrnl/internal/index"
 	"jrnl/pkg/journal"
@@ -52,6 +54,19 @@ func (t *totals) take(s *journal.Segment, known *sums) bool {
 			t.failures.add(logentry.Quote(string(k.Error)), n)
 		}
 	})
+	// Names are most of the work, so they are counted beside the next segments.
+	own := <-t.idle
+	if own.entities.Len()+own.principals.Len() > maxOwnNames {
+		c.drain(own)
+	}
+	go func() {
+		own.addNames(known)
+		t.idle <- own
+	}()
+	return true
+}
+
+func (c *counts) addNames(known *sums) {
 	var models []int32
 	known.entities.Each(func(model int32, name []byte, n int64) {
 		if n == 0 {
@@ -61,7 +76,21 @@ func (t *totals) take(s *journal.Segment, known *sums) bool {
 		}
 	})
 	known.principals.Each(func(_ int32, name []byte, n int64) { c.principals.add(0, name, n) })
-	return true
+}
+
+// recallAll counts a plan, and takes what it can from indexes.
+func (t *totals) recallAll(ctx context.Context, p journal.Plan, scan func(journal.Plan) error) error {
+	t.idle = make(chan *counts, min(runtime.GOMAXPROCS(0), 4))
+	for range cap(t.idle) {
+		t.idle <- new(counts)
+	}
+	buckets := t.activity.limit
+	read := func(s *journal.Segment, x *journal.Index) (*sums, bool) { return recall(s, x, buckets) }
+	err := journal.Recall[*sums]{Read: read, Take: t.take, Scan: scan}.Run(ctx, p)
+	for range cap(t.idle) {
+		t.all.drain(<-t.idle)
+	}
+	return err
 }
 
 // cover widens h for a span of times, and counts nothing.

@@ -71,17 +71,12 @@ type Options struct {
 func Run(ctx context.Context, sel journal.Selection, read journal.ReadOptions, opts Options) (*Report, error) {
 	t := &totals{activity: histogram{limit: int64(max(opts.Buckets, 2))}}
 	t.report.Segments = []Segment{}
-	buckets := t.activity.limit
-	job := journal.Recall[*sums]{
-		Read: func(s *journal.Segment, x *journal.Index) (*sums, bool) { return recall(s, x, buckets) },
-		Take: t.take,
-		Scan: func(p journal.Plan) error { return t.scan(ctx, p, opts.NewMatcher) },
-	}
+	scan := func(p journal.Plan) error { return t.scan(ctx, p, opts.NewMatcher) }
 	var err error
 	if plan := sel.Plan(journal.Query{}).With(read); opts.MatchesAll {
-		err = job.Run(ctx, plan)
+		err = t.recallAll(ctx, plan, scan)
 	} else {
-		err = job.Scan(plan)
+		err = scan(plan)
 	}
 	if err != nil {
 		return nil, err
@@ -122,6 +117,7 @@ func (t *totals) scan(ctx context.Context, p journal.Plan, newMatcher func() jou
 type totals struct {
 	report   Report
 	all      counts
+	idle     chan *counts // for the names of indexes
 	activity histogram
 	failures failures
 	current  *journal.Segment
