@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"slices"
 )
@@ -56,8 +57,8 @@ func (a *arrangement) rejectOverlap(before, s *Segment) error {
 	return nil
 }
 
-// hasFirstLineOf reports whether another file's first line has a time, and is a line of s.
-// It reads s only if that time lies within it.
+// hasFirstLineOf reports whether another file's first line without a key has a time, and is a line of s.
+// One with a key is only a repeat, which counts once. It reads s only if that time lies within it.
 func (s *Segment) hasFirstLineOf(ctx context.Context, other *Segment) (found bool, _ error) {
 	begun := func(s *Segment) int64 {
 		if s.Row != nil {
@@ -68,22 +69,37 @@ func (s *Segment) hasFirstLineOf(ctx context.Context, other *Segment) (found boo
 	if ms := begun(other); ms == 0 || ms < begun(s) || ms > s.span(ctx, false).LastMs {
 		return false, nil
 	}
-	first := other.probe(ctx)
-	if !first.startsWithTime {
+	if !other.probe(ctx).startsWithTime {
 		return false, nil
+	}
+	line, ms, err := other.firstWithoutKey(ctx)
+	if err != nil || ms == 0 {
+		return false, err
 	}
 	look := func(b *Block) bool {
 		for l := &b.Line; b.Next(); {
-			if l.Damage == nil && l.TimestampMs == first.firstMs && startSum(l.Text) == first.start {
+			if l.Damage == nil && l.TimestampMs == ms && bytes.Equal(l.Text, line) {
 				return true
 			}
 		}
 		return false
 	}
 	p := s.Plan(ReadOptions{}).unchecked()
-	err := scan(ctx, p, func() func(*Block) bool { return look }, func(_ *Block, has bool) bool {
+	err = scan(ctx, p, func() func(*Block) bool { return look }, func(_ *Block, has bool) bool {
 		found = has
 		return !found
 	})
 	return found, err
+}
+
+func (s *Segment) firstWithoutKey(ctx context.Context) (line []byte, ms int64, _ error) {
+	for l, err := range s.Plan(ReadOptions{}).unchecked().Entries(ctx) {
+		if err != nil {
+			return nil, 0, err
+		}
+		if len(l.IdempotencyKey) == 0 {
+			return bytes.Clone(l.Text), l.TimestampMs, nil
+		}
+	}
+	return nil, 0, nil
 }
