@@ -29,5 +29,5 @@ func keptRaces() (all []race) {
 // keeping finishes the data set.
 func keeping() string {
 	const aKey = `grep -m1 -o '"idempotencyKey":"[^"]\+"' app.000020.jsonl | cut -d'"' -f4 >key`
-	return aKey + " && jrnl seal --compress zstd && " + duckdb("COPY (FROM JOURNAL) TO 'copy.parquet' (COMPRESSION zstd)")
+	return aKey + " && jrnl seal --compress zstd && jrnl rotate --compress zstd && " + duckdb("COPY (FROM JOURNAL) TO 'copy.parquet' (COMPRESSION zstd)")
 }

@@ -22,9 +22,9 @@ const (
 	// Checks is the version of what Summary.IsClean vouches for. Raise it when verify learns a check of lines.
 	Checks = 1
 
-	extentBits     = 10
+	extentBits     = 9
 	maxPartExtents = 1 << extentBits
-	maxPartEntries = 400_000
+	maxPartEntries = 200_000
 )
 
 var order = binary.LittleEndian

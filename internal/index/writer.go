@@ -142,9 +142,6 @@ func (w *Writer) addEntries(u *unread, end int, e *extent) {
 func (w *Writer) addNames(entries []surveyed) {
 	w.ids = w.ids[:0]
 	for i := range entries {
-		w.tables[Entities].Warm(entries[i].model, entries[i].entity)
-	}
-	for i := range entries {
 		w.ids = append(w.ids, w.tables[Entities].id(logentry.EntityKey, entries[i].model, entries[i].entity))
 	}
 	for i := range entries {

@@ -52,6 +52,9 @@ func (s *Set) pageOf(h Hash) pageRef { return s.pages[int(h[0])&(len(s.pages)-1)
 // Has reports whether h was added.
 func (s *Set) Has(h Hash) bool { return s.pages != nil && *s.pageOf(h).slots.find(h) == h }
 
+// WarmRun is how many hashes are worth warming in a row.
+const WarmRun = 64
+
 // Warm fetches the memory that adding h will need. Warming many hashes before
 // adding them lets the fetches overlap.
 func (s *Set) Warm(h Hash) {

@@ -11,11 +11,10 @@ import (
 // belongs to a group, such as the number of its model. A short text is compared as
 // three words, which is several times faster than a map. The zero value is empty.
 type Names struct {
-	slots  []int32 // ids plus one
-	pages  [][]name
-	count  int32
-	warmed int32  // keeps the compiler from dropping the loads
-	long   []byte // the texts that do not fit into a name
+	slots []int32 // ids plus one
+	pages [][]name
+	count int32
+	long  []byte // the texts that do not fit into a name
 }
 
 const (
@@ -87,16 +86,6 @@ func (n *Names) ID(group int32, text []byte) int32 {
 			return *slot - 1
 		}
 	}
-}
-
-// Warm fetches the memory that ID will most likely need for a text. Warming many lets the fetches overlap.
-func (n *Names) Warm(group int32, text []byte) {
-	if n.count == 0 {
-		return
-	}
-	a, b, c := wordsOf(text)
-	slot := n.slots[hashOf(a, b, c, group)&(len(n.slots)-1)]
-	n.warmed += n.at(max(slot-1, 0)).size
 }
 
 func (n *Names) add(entry name, text []byte) int32 {

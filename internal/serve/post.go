@@ -96,6 +96,7 @@ func (b *body) encodedSize() int64 {
 func (b *body) encode() (batches, error) {
 	batch := &journal.Batch{ForSink: true}
 	if b.encodedSize() <= maxOneBatch {
+		batch.Grow(int(b.count), int(b.size))
 		return func(yield func(*journal.Batch, error) bool) { yield(batch, nil) }, b.each(batch.Add)
 	}
 	inChunks := func(yield func(*journal.Batch, error) bool) {

@@ -48,10 +48,9 @@ func (v *verifier) takeVouched(s *journal.Segment, known vouched) bool {
 	if v.seq != 0 && !logentry.Follows(v.seq, known.firstSeq) {
 		return false
 	}
-	const lookAhead = 8
 	for i, key := range known.keys {
-		if i+lookAhead < len(known.keys) {
-			v.keys.Warm(known.keys[i+lookAhead])
+		for ahead := i; i%keyset.WarmRun == 0 && ahead < min(i+keyset.WarmRun, len(known.keys)); ahead++ {
+			v.keys.Warm(known.keys[ahead])
 		}
 		if !v.keys.Add(key) {
 			v.keysTaken = i

@@ -57,6 +57,11 @@ func (b *Batch) Take(other *Batch) {
 	other.Reset()
 }
 
+// Grow makes room for that many more entries, which take up about that many bytes.
+func (b *Batch) Grow(entries, bytes int) {
+	b.entries, b.data = slices.Grow(b.entries, entries), slices.Grow(b.data, bytes)
+}
+
 // Reset empties b.
 func (b *Batch) Reset() { *b = Batch{ForSink: b.ForSink, data: b.data[:0], entries: b.entries[:0]} }
 
@@ -70,7 +75,7 @@ func (b *Batch) Size() int { return len(b.data) }
 func (b *Batch) number(dst []byte, keys *keys, r *Result) []byte {
 	rest := b.data
 	for i, e := range b.entries {
-		if ahead := i + 8; b.hasKeys && ahead < len(b.entries) {
+		for ahead := i; b.hasKeys && i%keyset.WarmRun == 0 && ahead < min(i+keyset.WarmRun, len(b.entries)); ahead++ {
 			keys.identities.Warm(b.entries[ahead].identity)
 		}
 		if e.key == (keyset.Hash{}) || !keys.bare.Has(e.key) && keys.identities.Add(e.identity) {
