@@ -97,9 +97,6 @@ func (b *Block) Sums() (Content, Stored) {
 	return content, c.stored.Stored()
 }
 
-// Tally sums up the segment's entries so far, in the body of the scan's loop.
-func (b *Block) Tally() Tally { return b.check.tally }
-
 // passed returns how many bytes and lines of the block need not be read again.
 func (b *Block) passed() (bytes int, lines int64) {
 	n := len(b.damaged)
