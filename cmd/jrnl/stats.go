@@ -35,7 +35,7 @@ func (a *app) stats() *cobra.Command {
 		if a.Out.Width > 0 && !a.json {
 			buckets = min(a.Out.Width-12, 120)
 		}
-		opts := stats.Options{NewMatcher: in.newMatcher, MatchesAll: !in.isFiltered(), Top: int(top), Buckets: buckets}
+		opts := stats.Options{NewMatcher: in.newMatcher, MatchesAll: len(in.spec()) == 0, Top: int(top), Buckets: buckets}
 		r, err := stats.Run(a.ctx, h, in.options("counting", h.Size()), opts)
 		if err != nil {
 			return err
@@ -47,13 +47,4 @@ func (a *app) stats() *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-func (in *input) isFiltered() bool {
-	for _, values := range in.filters {
-		if len(*values) > 0 {
-			return true
-		}
-	}
-	return false
 }

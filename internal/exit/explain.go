@@ -60,7 +60,7 @@ func Of(err error) *Error {
 	if tail, ok := errors.AsType[*guard.TailError](err); ok {
 		return &Error{Damage, "jrnl repair " + shell.Path(tail.Path) + " mends it, or says what will", err}
 	}
-	if _, ok := errors.AsType[*logentry.Damage](err); ok {
+	if logentry.IsDamage(err) {
 		return &Error{Damage, "", err}
 	}
 	return &Error{IO, "", err}

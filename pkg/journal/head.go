@@ -65,11 +65,11 @@ func (h *head) read(f *guard.File) error {
 		n, err := io.ReadFull(content, data[len(data):size])
 		data = data[:len(data)+n]
 		isAll := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-		if err != nil && !isAll && !isDamage(err) {
+		if err != nil && !isAll && !logentry.IsDamage(err) {
 			return err
 		}
 		lines := h.parse(data, isAll, f.IsPlain())
-		if isDamage(err) {
+		if logentry.IsDamage(err) {
 			h.damage = err
 		}
 		isHopeless := size >= maxStart && (lines >= 2 || h.hasNUL) || size >= 32<<20
@@ -235,9 +235,4 @@ func (s *Segment) day() time.Time {
 		return time.UnixMilli(s.head.span.FirstMs).UTC()
 	}
 	return s.info.ModTime().UTC()
-}
-
-func isDamage(err error) bool {
-	_, is := errors.AsType[*logentry.Damage](err)
-	return is
 }

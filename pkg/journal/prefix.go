@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"jrnl/internal/guard"
+	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
@@ -79,7 +80,7 @@ func (s *Segment) provenLength(ctx context.Context) (length int64, isDamaged boo
 				return err
 			}
 			_, _ = f.ReadAt(lines.last[:], max(0, lines.read-1)) // an empty file has no last byte
-		} else if err := copyContent(&lines, f, -1); isDamage(err) {
+		} else if err := copyContent(&lines, f, -1); logentry.IsDamage(err) {
 			lines.last[0], s.endsBadly, isDamaged = 0, true, true
 		} else if err != nil {
 			return err
@@ -135,7 +136,7 @@ func (s *Segment) prefixes(ctx context.Context, lengths []int64) (prefixes []pre
 		for _, length := range lengths {
 			n, err := io.CopyBuffer(hash, io.LimitReader(content, length-read), buf)
 			if read += n; read < length {
-				if err == nil || isDamage(err) {
+				if err == nil || logentry.IsDamage(err) {
 					err = segment.ErrShrank
 				}
 				return err

@@ -13,6 +13,7 @@ import (
 	"jrnl/internal/discover"
 	"jrnl/internal/guard"
 	"jrnl/internal/writers"
+	"jrnl/pkg/logentry"
 	"jrnl/pkg/segment"
 )
 
@@ -233,7 +234,7 @@ func (s *Segment) slice(ctx context.Context, offset, n int64) (data []byte, err 
 		data, err = io.ReadAll(io.LimitReader(content, n))
 		return err
 	})
-	if isDamage(err) {
+	if logentry.IsDamage(err) {
 		err = nil
 	}
 	return data, err

@@ -2,6 +2,7 @@ package logentry
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 )
 
@@ -193,4 +194,10 @@ func (d *Decoder) records(faultAt int) (spans []Span) {
 		budget -= max(end, ^end) - from
 	}
 	return spans
+}
+
+// IsDamage reports whether err is, or wraps, a *Damage.
+func IsDamage(err error) bool {
+	_, is := errors.AsType[*Damage](err)
+	return is
 }

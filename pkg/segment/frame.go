@@ -174,7 +174,7 @@ func (s *salvager) findSound(from int64) (int64, error) {
 			return start, err
 		}
 		_, _, err = s.try(start)
-		if _, isBad := errors.AsType[*logentry.Damage](err); !isBad {
+		if !logentry.IsDamage(err) {
 			return start, err
 		}
 		from = start + 1

@@ -1,8 +1,6 @@
 package segment
 
 import (
-	"errors"
-
 	"jrnl/pkg/logentry"
 
 	"github.com/zeebo/xxh3"
@@ -63,11 +61,6 @@ func (r *reading) cutPick() task {
 
 // matches holds what was loaded to the pick's checksum, unless reading has failed.
 func (p *Pick) matches(l loaded) bool {
-	isRead := l.err == nil || isDamage(l.err)
+	isRead := l.err == nil || logentry.IsDamage(l.err)
 	return !isRead || xxh3.Hash(l.stored) == p.Sum
-}
-
-func isDamage(err error) bool {
-	_, is := errors.AsType[*logentry.Damage](err)
-	return is
 }
